@@ -1,0 +1,23 @@
+"""Text from users, models and tools, made safe and short enough to show."""
+
+import re
+
+# Control characters but for tab and newline, bidi controls, line separators and lone surrogates.
+_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """The text with every character that could steer a terminal spelt out, as `\\x1b` or `\\u202e`."""
+    return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str, width: int = 80) -> str:
+    """A visible preview on a single line, of at most `width` characters."""
+    start = text[: width * 4]
+    flat = visible(" ".join(start.split()))
+    return flat if len(flat) <= width and len(start) == len(text) else flat[: width - 1] + "…"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """`1 trial`, `2,000 trials`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
