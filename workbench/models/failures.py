@@ -1,0 +1,15 @@
+"""How asking a model fails."""
+
+from workbench.errors import WorkbenchError
+
+
+class ModelError(WorkbenchError):
+    """A model gave no usable reply. With `setup`, the fault is in the set-up, and every trial would meet it."""
+
+    def __init__(self, message: str, setup: bool = False) -> None:
+        super().__init__(message)
+        self.setup = setup
+
+
+class UnreadableTraffic(WorkbenchError):
+    """A request or response does not have the shape of its API."""
