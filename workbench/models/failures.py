@@ -13,3 +13,7 @@ class ModelError(WorkbenchError):
 
 class UnreadableTraffic(WorkbenchError):
     """A request or response does not have the shape of its API."""
+
+
+class ReportedFailure(UnreadableTraffic):
+    """The server sent an error, or stopped, where a reply should be."""
