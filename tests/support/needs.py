@@ -1,0 +1,24 @@
+"""Markers for tests that need a system program. In CI they never skip, so a missing program fails the build."""
+
+import os
+import shutil
+
+import pytest
+
+from workbench.sandbox.availability import sandbox_problem
+from workbench.sandbox.clock import clock_problem
+
+
+def _needs(problem):
+    return pytest.mark.skipif(bool(problem) and not os.environ.get("CI"), reason=problem or "")
+
+
+def _needs_program(name):
+    return _needs(None if shutil.which(name) else f"{name} is not installed. Run scripts/setup.sh test.")
+
+
+needs_sandbox = _needs(sandbox_problem())
+needs_clock = _needs(clock_problem())
+needs_tmux = _needs_program("tmux")
+needs_chromium = _needs_program("chromium")
+needs_node = _needs_program("node")

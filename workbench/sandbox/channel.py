@@ -1,0 +1,26 @@
+"""Whole messages over a socket, between a worker and its parent."""
+
+import socket
+import time
+
+_HEADER_BYTES = 8
+
+
+def send(channel: socket.socket, message: bytes) -> None:
+    channel.sendall(len(message).to_bytes(_HEADER_BYTES) + message)
+
+
+def receive(channel: socket.socket, deadline: float | None = None) -> bytearray:
+    """Raises EOFError if the other side has gone, and TimeoutError past `deadline`, on the monotonic clock."""
+    return _exactly(channel, int.from_bytes(_exactly(channel, _HEADER_BYTES, deadline)), deadline)
+
+
+def _exactly(channel: socket.socket, size: int, deadline: float | None) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        if deadline is not None:
+            channel.settimeout(min(max(deadline - time.monotonic(), 0.001), 1e6))
+        if not (chunk := channel.recv(min(size - len(data), 1 << 18))):
+            raise EOFError
+        data += chunk
+    return data

@@ -1,0 +1,48 @@
+"""Reading a child's pipe in bounded memory."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+MOST_OUTPUT_BYTES = 4 << 20
+_HALF = MOST_OUTPUT_BYTES // 2
+_LARGEST_PIPE_BYTES = 1 << 20
+
+
+class Output:
+    """Collects a pipe on the running loop. Past the limit it keeps the head and the tail."""
+
+    def __init__(self, pipe: int) -> None:
+        self.ended = asyncio.Event()
+        self._pipe = pipe
+        self._head, self._tail = bytearray(), bytearray()
+        self._dropped = 0
+        os.set_blocking(pipe, False)
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(pipe, self._read)
+
+    @property
+    def cut(self) -> bool:
+        return self._dropped > 0
+
+    def __bytes__(self) -> bytes:
+        mark = f"\n[... {self._dropped:,} bytes cut ...]\n".encode() if self.cut else b""
+        return b"".join((self._head, mark, self._tail))
+
+    def close(self) -> None:
+        """Takes what is left in the pipe, without waiting for whoever may still hold it open."""
+        self._read(_LARGEST_PIPE_BYTES)
+        self._loop.remove_reader(self._pipe)
+        os.close(self._pipe)
+
+    def _read(self, most: int = 1 << 16) -> None:
+        with suppress(BlockingIOError):
+            if not (chunk := os.read(self._pipe, most)):
+                self._loop.remove_reader(self._pipe)
+                self.ended.set()
+            room = _HALF - len(self._head)
+            self._head += chunk[:room]
+            self._tail += chunk[room:]
+            if (excess := len(self._tail) - _HALF) > 0:
+                del self._tail[:excess]
+                self._dropped += excess
