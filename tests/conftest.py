@@ -17,3 +17,11 @@ def no_outside_models(monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """An empty project, at a path with a space and an accent in it."""
+    from tests.support.projects import ProjectFolder
+
+    return ProjectFolder(tmp_path / "a projet é")

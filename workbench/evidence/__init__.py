@@ -1,0 +1,1 @@
+"""What happened: events, snapshots, diffs and run status."""

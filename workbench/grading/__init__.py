@@ -1,0 +1,1 @@
+"""Evidence in, a grade out. One file for each kind of check."""

@@ -1,0 +1,123 @@
+"""The steps of a trial. Each is recorded when it ends, as a span with a start, a length and a parent."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from workbench.evidence.files import Changes
+
+
+@dataclass(slots=True, kw_only=True)
+class Event:
+    kind: ClassVar[str]
+    """The name that it is stored under."""
+
+    seq: int = 0
+    """Its index in the trial's events."""
+    parent: int | None = None
+    """The `seq` of the user message that a model step answers, or of the model step that asked for a call."""
+    at: float = 0.0
+    """When it began, in seconds from the trial's start, pauses left out."""
+    seconds: float = 0.0
+    inherited: Literal["", "fork", "case"] = ""
+    """Copied from the trial that was forked, or given by the case's `history`, which is neither graded nor charged."""
+
+
+@dataclass(slots=True, kw_only=True)
+class UserMessage(Event):
+    kind = "user"
+
+    text: str
+    by_person: bool = False
+    """Sent from the debugger, and so not one of the case's turns."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ModelStep(Event):
+    """One model request, with its reply or its error."""
+
+    kind = "model"
+
+    text: str = ""
+    calls: list[dict[str, Any]] = field(default_factory=list)
+    """The calls that it asked for, each with `id`, `tool` and `args`."""
+    model: str = ""
+    """As the server reported it."""
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cached_tokens: int = 0
+    cost: float | None = 0.0
+    finish: str = ""
+    retries: int = 0
+    error: str | None = None
+    sent: dict[str, Any] | None = None
+    """How the request differed from the one before. See `workbench.evidence.requests`."""
+    native: Any = None
+    """What must go back to the same API unchanged, such as thinking blocks."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Retry(Event):
+    kind = "retry"
+
+    attempt: int
+    reason: str
+    wait: float = 0.0
+
+
+@dataclass(slots=True, kw_only=True)
+class Approval(Event):
+    kind = "approval"
+
+    tool: str
+    args: Any = None
+    granted: bool
+    reason: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Change(Event):
+    """Files or state that changed outside any tool call, as a command agent's do."""
+
+    kind = "change"
+
+    changes: Changes = field(default_factory=dict)
+    state: dict[str, Any] | None = None
+    """The whole new state, where it changed."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ToolCall(Change):
+    kind = "tool"
+
+    tool: str
+    args: Any = field(default_factory=dict)
+    result: Any = None
+    error: str | None = None
+    call_id: str = ""
+    approval: Literal["granted", "denied"] | None = None
+    own: bool = False
+    """The agent ran this tool itself, and the call was rebuilt from its model traffic."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Intervention(Event):
+    """A person stepped in, which marks the trial as assisted."""
+
+    kind = "intervention"
+
+    action: Literal["approve", "deny", "edit", "result", "error", "message"]
+    detail: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Note(Event):
+    """Something that the harness has to say, such as an agent's stderr or a clock that could not be frozen."""
+
+    kind = "note"
+
+    text: str
+
+
+EVENT_TYPES: dict[str, type[Event]] = {
+    each.kind: each for each in (UserMessage, ModelStep, Retry, Approval, Change, ToolCall, Intervention, Note)
+}

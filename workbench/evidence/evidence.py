@@ -1,0 +1,72 @@
+"""Evidence: what one attempt left behind. It is all that a grader ever sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from workbench.evidence.files import OVERFLOW, Cut, Files, changes_between
+
+Part = Literal["files", "state", "calls", "usage"]
+
+
+class Unobserved(Exception):
+    """A check needs something that nobody saw. That is an error, never a pass."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    tool: str
+    args: Any = field(default_factory=dict)
+    """A JSON object or, where the model's arguments were malformed, their raw text."""
+    result: Any = None
+    error: str | None = None
+    approval: Literal["granted", "denied"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """None is unknown, which is not zero."""
+
+    model_requests: int | None = 0
+    tool_calls: int | None = 0
+    tokens: int | None = 0
+    cost: float | None = 0.0
+    seconds: float | None = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    prompt: str = ""
+    files: Files = field(default_factory=dict)
+    initial_files: Files = field(default_factory=dict)
+    state: Any = field(default_factory=dict)
+    initial_state: Any = field(default_factory=dict)
+    calls: Sequence[Call] = ()
+    answer: str = ""
+    usage: Usage = Usage()
+    turns: Sequence[str] = ()
+    """The user's later messages."""
+    tools: frozenset[str] = frozenset()
+    """Every tool that could have been called."""
+    readonly_tools: frozenset[str] = frozenset()
+    unseen_tools: frozenset[str] = frozenset()
+    """The agent's own tools, where there was no gateway to see their calls."""
+    unknown: frozenset[Part] = frozenset()
+    """What was not observed at all, and so is empty here."""
+
+    @property
+    def changed(self) -> list[str]:
+        """The paths that were created, changed or deleted."""
+        return sorted(changes_between(self.initial_files, self.files))
+
+    def need(self, part: Part) -> None:
+        if part in self.unknown:
+            raise Unobserved(f"this trial's record does not hold its {part}")
+
+    def read(self, path: str) -> bytes | None:
+        """A final file, or None if it does not exist. Raises Unobserved if its body is not known."""
+        self.need("files")
+        body = self.files.get(path)
+        if isinstance(cut := self.files.get(OVERFLOW) if body is None else body, Cut):
+            raise Unobserved(f"{path} was not kept: {cut.decode()}")
+        return body

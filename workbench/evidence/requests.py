@@ -1,0 +1,43 @@
+"""Exactly what a model was sent. Each request repeats the one before, so only the difference is kept."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from workbench.evidence.events import Event, ModelStep
+
+Body = dict[str, Any]
+
+
+def request_difference(previous: Body, body: Body) -> Body:
+    """`set` holds new values, `extend` how many items of a list stay and what follows them, `drop` the keys gone."""
+    difference: Body = {}
+    for key, value in body.items():
+        old = previous.get(key)
+        if key in previous and old == value:
+            continue
+        if isinstance(old, list) and isinstance(value, list):
+            pairs = enumerate(zip(old, value, strict=False))
+            kept = next((index for index, (one, other) in pairs if one != other), min(len(old), len(value)))
+            difference.setdefault("extend", {})[key] = [kept, value[kept:]]
+        else:
+            difference.setdefault("set", {})[key] = value
+    if dropped := [key for key in previous if key not in body]:
+        difference["drop"] = dropped
+    return difference
+
+
+def request_at(events: Iterable[Event], seq: int) -> Body | None:
+    """The body of the request of the model step `seq`. None where nothing was sent, as with a scripted reply."""
+    body: Body = {}
+    for event in events:
+        if isinstance(event, ModelStep) and event.sent is not None:
+            body.update({key: v.copy() if isinstance(v, list) else v for key, v in event.sent.get("set", {}).items()})
+            for key, (kept, items) in event.sent.get("extend", {}).items():
+                body[key][kept:] = items
+            for key in event.sent.get("drop", ()):
+                del body[key]
+            if event.seq == seq:
+                return body
+        if event.seq >= seq:
+            break
+    return None

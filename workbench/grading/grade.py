@@ -1,0 +1,46 @@
+"""A grade, and the results of the checks that it is made of."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.spec.checks import Layer
+
+Status = Literal["passed", "failed", "error", "pending"]
+STATUSES: tuple[Status, ...] = ("passed", "failed", "error", "pending")
+Cause = Literal["", "routing", "arguments", "tool", "answer"]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    name: str
+    kind: str
+    layer: Layer
+    required: bool
+    status: Status
+    reason: str = ""
+    cause: Cause = ""
+    """Of a failure: why an expected call was not met, or `answer` where the check reads only the answer."""
+    undone: bool = False
+    """It failed only for something left undone, which a trial that was cut off might yet have done."""
+    by: str = ""
+    """The person whose verdict this is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    status: Status
+    checks: tuple[CheckResult, ...] = ()
+    oracle: str = ""
+    fingerprint: str = ""
+    """Of the oracle, as it was then."""
+
+
+UNGRADED = Grade("pending")
+
+
+def overall(checks: Iterable[CheckResult]) -> Status:
+    """Over the required checks, failed outranks error, then pending, then passed."""
+    statuses = {check.status for check in checks if check.required}
+    ranked: tuple[Status, ...] = ("failed", "error", "pending")
+    return next((status for status in ranked if status in statuses), "passed")

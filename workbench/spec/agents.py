@@ -1,0 +1,119 @@
+"""The models of the agents in `workbench.toml`, one for each kind."""
+
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from workbench.spec.base import Amount, Count, FunctionReference, Json, JsonTable, KeyProblem, Seconds, Spec, Words
+
+
+def _url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError('not an http or https URL. Write it like "http://127.0.0.1:8080/v1".')
+    if parts.username or parts.password:
+        raise ValueError("holds a password. Keys come from the environment only.")
+    return url
+
+
+Url = Annotated[str, AfterValidator(_url)]
+KEY_HELP = "The environment variable that holds the key. By default, OPENAI_API_KEY or ANTHROPIC_API_KEY."
+PRICE_HELP = "The model's price, where it is not a published one."
+
+
+class Price(Spec):
+    input: Amount = Field(description="US dollars for a million input tokens.")
+    output: Amount = Field(description="US dollars for a million output tokens.")
+
+
+class BaseAgent(Spec):
+    description: str = Field("", description="One line, shown where an agent is chosen.")
+    cases: list[Words] = Field([], description="The cases that it answers for, as globs or `tag:x`. By default, all.")
+    sources: list[Words] = Field([], description="Globs of the code and prompt files that belong in its fingerprint.")
+
+
+class ModelAgent(BaseAgent):
+    """A model in the built-in tool loop."""
+
+    json_keys = ("extra_body",)
+
+    kind: Literal["model"]
+    api: Literal["openai", "anthropic"] = Field("openai", description="`openai` is any compatible server.")
+    model: Words = Field(description="The model's name on the server.")
+    base_url: Url | None = Field(
+        None, description="By default, OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or the vendor's."
+    )
+    api_key_env: Words | None = Field(None, description=KEY_HELP)
+    system_prompt: str = Field("", description="The system prompt.")
+    system_prompt_file: Words | None = Field(None, description="A file that holds the system prompt.")
+    temperature: Amount | None = Field(None, description="The sampling temperature.")
+    top_p: Amount | None = Field(None, description="Nucleus sampling.")
+    max_tokens: Count | None = Field(None, description="The most tokens in one reply.")
+    seed: int | None = Field(None, description="The sampling seed.")
+    stop: list[str] = Field([], description="Strings that end a reply.")
+    headers: dict[str, str] = Field({}, description="More HTTP headers. Their values are never stored.")
+    extra_body: JsonTable = Field({}, description="More keys for the body of each request.")
+    retries: Annotated[int, Field(ge=0, le=20)] = Field(2, description="How often a failed request is tried again.")
+    request_seconds: Seconds = Field(600, description="How long one request may take.")
+    price: Price | None = Field(None, description=PRICE_HELP)
+
+    @model_validator(mode="after")
+    def _has_one_prompt(self) -> Self:
+        if self.system_prompt and self.system_prompt_file:
+            raise KeyProblem("system_prompt_file", "`system_prompt` is given too. Keep one of them.")
+        return self
+
+
+class ProgramAgent(BaseAgent):
+    base_url: Url | None = Field(None, description="Where the recording gateway sends its model traffic.")
+    api_key_env: Words | None = Field(None, description=KEY_HELP)
+    price: Price | None = Field(None, description=PRICE_HELP)
+    env: dict[str, str] = Field({}, description="Environment variables for it. Their values are never stored.")
+    mounts: list[Words] = Field([], description="More folders that it may read.")
+    network: bool = Field(False, description="Let it reach the network.")
+
+
+class CommandAgent(ProgramAgent):
+    """Any program. It starts in the workspace, and what it prints is its answer."""
+
+    kind: Literal["command"]
+    command: list[str] = Field(min_length=1, description="The program and its arguments. `{prompt}` is the prompt.")
+
+
+class PythonAgent(ProgramAgent):
+    """A Python function, in a process of its own."""
+
+    kind: Literal["python"]
+    function: FunctionReference = Field(description="`def run(trial) -> str`, sync or async.")
+    python: Words | None = Field(None, description="Its interpreter. By default, Workbench's.")
+    patch: dict[str, Words] = Field({}, description="By tool, the `module:function` that the case's tool replaces.")
+
+
+class ScriptStep(Spec):
+    json_keys = ("args",)
+
+    tool: Words | None = Field(None, description="The tool to call.")
+    args: Json = Field({}, description="Its arguments.")
+    say: str = Field("", description="Words that go with the call.")
+    answer: str | None = Field(None, description="The answer that ends the turn.")
+    outage: Words | None = Field(None, description="The request fails with this message, as in a model outage.")
+    trials: list[int] = Field([], description="Only in the trials with these numbers. By default, in all.")
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if sum(value is not None for value in (self.tool, self.answer, self.outage)) != 1:
+            raise ValueError("a step needs exactly one of `tool`, `answer` and `outage`.")
+        return self
+
+
+class ScriptAgent(BaseAgent):
+    """Preset replies. They test the harness and the graders, not a model."""
+
+    kind: Literal["script"]
+    steps: list[ScriptStep] = Field([], description="The replies, one model request each.")
+    scripts: dict[str, list[ScriptStep]] = Field({}, description="Other steps for some cases, by glob or `tag:x`.")
+    pace: Amount = Field(0, description="Seconds before each reply in the TUI, so that a person can follow.")
+
+
+Agent = Annotated[ModelAgent | CommandAgent | PythonAgent | ScriptAgent, Field(discriminator="kind")]

@@ -1,0 +1,128 @@
+"""The strict model that every file is read into, and the types of value that files share."""
+
+import json
+import math
+import re
+from datetime import date, time
+from pathlib import PurePosixPath
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from workbench.spec.cells import read_flag, read_number
+
+FORMAT_VERSION = 1
+MAX_DEPTH = 100
+FROM_ROW = {"from_row": True}
+"""The validation context of a case filled from a dataset row, where text may stand for a number or a flag."""
+
+
+class KeyProblem(ValueError):
+    """Raised by a model's validator to point at one of its keys."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def _add_json_twins(schema: dict[str, Any], model: type["Spec"]) -> None:
+    for key in model.json_keys:
+        description = f"`{key}` as JSON text, for values that TOML cannot write, such as null."
+        schema["properties"][f"{key}_json"] = {"type": "string", "description": description}
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, defer_build=True, json_schema_extra=_add_json_twins
+    )
+    json_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys that take a JSON value. Each has a twin, ending in `_json`, that takes JSON text."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_json_twins(cls, keys: Any) -> Any:
+        for key in cls.json_keys:
+            twin = f"{key}_json"
+            if isinstance(keys, dict) and twin in keys:
+                if key in keys:
+                    raise KeyProblem(twin, f"`{key}` is given too. Keep one of them.")
+                keys = dict(keys)
+                keys[key] = _parse_twin(twin, keys.pop(twin))
+        return keys
+
+    def has(self, key: str) -> bool:
+        """Whether the author wrote this key, which tells a JSON null from nothing."""
+        return key in self.model_fields_set
+
+
+def _parse_twin(twin: str, text: object) -> Any:
+    if not isinstance(text, str):
+        raise KeyProblem(twin, "expected JSON text, in quotes.")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise KeyProblem(twin, f"not valid JSON: {error.msg}, at column {error.colno}.") from None
+
+
+def _checked(value: Any, keep_dates: bool, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"nested deeper than {MAX_DEPTH} levels. Flatten it.")
+    if isinstance(value, dict):
+        return {key: _checked(item, keep_dates, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_checked(item, keep_dates, depth + 1) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{value} is not a JSON value. Use a finite number.")
+    return value.isoformat() if isinstance(value, date | time) and not keep_dates else value
+
+
+def _number_from_row(value: object, info: ValidationInfo) -> object:
+    return read_number(value) if isinstance(value, str) and info.context is FROM_ROW else value
+
+
+def _flag_from_row(value: object, info: ValidationInfo) -> object:
+    return read_flag(value) if isinstance(value, str) and info.context is FROM_ROW else value
+
+
+def workspace_path(path: str) -> str:
+    """The path as evidence spells it. Raises ValueError for one that leaves the workspace."""
+    parsed = PurePosixPath(path)
+    if not parsed.parts or parsed.is_absolute() or ".." in parsed.parts or "\0" in path:
+        raise ValueError(f'"{path}" is not a path inside the workspace. Use a relative one, such as "src/app.py".')
+    return str(parsed)
+
+
+def _function_reference(reference: str) -> str:
+    if not re.fullmatch(r".+\.py:[^\W\d]\w*", reference):
+        raise ValueError(f'"{reference}" does not name a function. Write it as "file.py:function".')
+    return reference
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty. Give it some text.")
+    return text
+
+
+def _known_version(version: int) -> int:
+    if version != FORMAT_VERSION:
+        fix = "Upgrade Workbench." if version > FORMAT_VERSION else f"Use {FORMAT_VERSION}."
+        raise ValueError(f"this release reads format {FORMAT_VERSION}, not {version}. {fix}")
+    return version
+
+
+# A date in TOML becomes its ISO text, as JSON would hold it. Only `Data`, for TOML and YAML files, keeps dates.
+Json = Annotated[Any, AfterValidator(lambda value: _checked(value, keep_dates=False))]
+JsonTable = Annotated[dict[str, Any], AfterValidator(lambda value: _checked(value, keep_dates=False))]
+Data = Annotated[Any, AfterValidator(lambda value: _checked(value, keep_dates=True))]
+
+FromRow = BeforeValidator(_number_from_row)
+Count = Annotated[int, Field(ge=0), FromRow]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), FromRow]
+Seconds = Annotated[float, Field(gt=0, le=1_000_000), FromRow]
+Share = Annotated[float, Field(ge=0, le=1)]
+Flag = Annotated[bool, BeforeValidator(_flag_from_row)]
+Words = Annotated[str, AfterValidator(_not_blank)]
+WorkspacePath = Annotated[str, AfterValidator(workspace_path)]
+FunctionReference = Annotated[str, AfterValidator(_function_reference)]
+Version = Annotated[int, AfterValidator(_known_version), Field(description="The version of the file format.")]

@@ -1,0 +1,157 @@
+"""The model of `cases/<id>.toml`: the task."""
+
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from workbench.spec.base import (
+    FORMAT_VERSION,
+    Amount,
+    Count,
+    Flag,
+    FunctionReference,
+    Json,
+    JsonTable,
+    KeyProblem,
+    Seconds,
+    Spec,
+    Version,
+    Words,
+    WorkspacePath,
+)
+
+Builtin = Literal["read_file", "write_file", "list_files", "shell", "now"]
+BUILTINS: tuple[str, ...] = get_args(Builtin)
+READONLY_BUILTINS = frozenset({"read_file", "list_files", "now"})
+
+
+def _instant(value: object) -> object:
+    """A time with no offset is UTC, so that a case means the same on every machine."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value.strip().replace("/", "-"))
+        except ValueError:
+            raise ValueError(f'"{value}" is not a time. Write it year first: 2026-09-30T10:00:00+08:00.') from None
+    if isinstance(value, datetime):
+        return value if value.tzinfo else value.replace(tzinfo=UTC)
+    return datetime.combine(value, time(), UTC) if isinstance(value, date) else value
+
+
+class Budget(Spec):
+    model_requests: Count = Field(100, description="How many replies the model may be asked for.")
+    seconds: Seconds = Field(600, description="How long a trial may take. Time spent paused is not counted.")
+    tool_calls: Count | None = Field(None, description="How many tool calls may be made.")
+    tokens: Count | None = Field(None, description="How many tokens may be used, input and output together.")
+    cost: Amount | None = Field(None, description="How many US dollars a trial may cost.")
+
+
+class Hooks(Spec):
+    setup: FunctionReference | None = Field(None, description="Prepares the state before a trial: `def setup(ctx)`.")
+    read_state: FunctionReference | None = Field(None, description="Returns the state as JSON: `def read_state(ctx)`.")
+    teardown: FunctionReference | None = Field(None, description="Cleans up after a trial: `def teardown(ctx)`.")
+
+
+class Tool(Spec):
+    json_keys = ("response", "parameters")
+
+    name: Words = Field(description="What the agent calls it, such as `order.lookup`.")
+    description: str = Field("", description="What the model is told about it.")
+    readonly: Flag = Field(False, description="It changes nothing, so calling it again does no harm.")
+    mode: Literal["stub", "replay", "live"] | None = Field(
+        None, description="Where results come from. Leave it out to set only the approval of a built-in tool."
+    )
+    response: Json = Field(None, description="stub: the result of every call.")
+    error: Words | None = Field(None, description="stub: the error of every call.")
+    fixture: Words | None = Field(None, description="replay: a JSON file of recorded `args` and `result` pairs.")
+    function: FunctionReference | None = Field(None, description="live: a Python function, `def tool(ctx, ...)`.")
+    mcp: list[str] | None = Field(None, min_length=1, description="live: the command that starts an MCP server.")
+    approval: Literal["grant", "deny", "ask"] | None = Field(None, description="A call needs approval first.")
+    parameters: JsonTable | None = Field(None, description="The JSON Schema of its arguments.")
+    seconds: Seconds = Field(30, description="How long one call may take.")
+
+    @model_validator(mode="after")
+    def _fits_its_mode(self) -> Self:
+        allowed = {
+            None: (),
+            "stub": ("response", "error"),
+            "replay": ("fixture", "function", "mcp"),
+            "live": ("function", "mcp", "fixture"),
+        }[self.mode]
+        for key in ("response", "error", "fixture", "function", "mcp"):
+            if self.has(key) and key not in allowed:
+                where = f'with mode = "{self.mode}"' if self.mode else "without a `mode`"
+                raise KeyProblem(key, f"has no effect {where}. Set the mode that uses it, or remove it.")
+        if self.mode == "stub" and self.has("response") == self.has("error"):
+            raise KeyProblem("mode", "a stub needs either `response` or `error`.")
+        if self.mode == "replay" and not self.fixture:
+            raise KeyProblem("mode", "a replayed tool needs a `fixture`.")
+        if (self.function and self.mcp) or (self.mode == "live" and not (self.function or self.mcp)):
+            raise KeyProblem("mode", "a live tool needs either `function` or `mcp`.")
+        return self
+
+
+class PastStep(Spec):
+    """One step of a fixed history: a user's message, or the agent's words, its tool call, or both."""
+
+    json_keys = ("args", "result")
+
+    user: str | None = Field(None, description="What the user said.")
+    say: str = Field("", description="What the agent said.")
+    tool: Words | None = Field(None, description="The tool that the agent called.")
+    args: JsonTable = Field({}, description="The call's arguments.")
+    result: Json = Field(None, description="The call's result.")
+    error: str | None = Field(None, description="The call's error.")
+
+    @model_validator(mode="after")
+    def _has_one_speaker(self) -> Self:
+        if (self.user is not None) == (self.has("say") or self.tool is not None):
+            raise ValueError("a step is either the user's (`user`) or the agent's (`say`, `tool`).")
+        return self
+
+
+class CaseSpec(Spec):
+    json_keys = ("state",)
+
+    version: Version = FORMAT_VERSION
+    prompt: Words = Field(description="The user's first message: the task.")
+    turns: list[Words] = Field([], description="Later user messages, each sent once the one before is answered.")
+    suite: Literal["regression", "capability"] = Field(
+        "regression", description="A regression case must pass for a release. A capability case is only measured."
+    )
+    tags: list[Words] = Field([], description="Labels to slice results by.")
+    difficulty: str | None = Field(None, description="One more slice, such as easy or hard.")
+    held_out: Flag = Field(False, description="Left out of everyday runs, and required by the gate.")
+    oracle: Words | None = Field(None, description="The oracle that judges it. By default, the case's own id.")
+    known_flaky: Words | None = Field(None, description="Why it is flaky. Only its safety checks then block a release.")
+    draft: Flag = Field(False, description="Nobody has confirmed the right result yet, so its grader is not trusted.")
+    origin: str = Field("", description="Where the case came from, such as a trial or an incident.")
+    frozen_time: Annotated[datetime, BeforeValidator(_instant)] | None = Field(
+        None, description="The time that tools and child processes see."
+    )
+    builtins: list[Builtin] = Field(
+        ["read_file", "write_file", "list_files"], description="The built-in tools on offer."
+    )
+    agent_tools: list[Words] = Field(
+        [], description="Tools that the agent brings itself, so that checks can name them."
+    )
+    workspace: Words | None = Field(None, description="A folder of initial files. `files` is laid over it.")
+    files: dict[WorkspacePath, str] = Field({}, description="Initial files, by path.")
+    state: JsonTable = Field({}, description="Trusted data outside the workspace. Only tools reach it.")
+    hooks: Hooks | None = Field(None, description="Functions that keep the state in a real database or service.")
+    budget: Budget = Field(default_factory=Budget, description="What one trial may use, over all its turns.")
+    tools: list[Tool] = Field([], description="The case's own tools.")
+    history: list[PastStep] = Field([], description="Steps after the prompt that are given as having happened already.")
+    dataset: Words | None = Field(None, description="A CSV, TSV or JSON Lines file. Each row is a case.")
+    id_column: Words = Field("id", description="The dataset's column that names each row.")
+
+    @property
+    def tool_names(self) -> frozenset[str]:
+        """Every tool that a check may name."""
+        return frozenset((*self.builtins, *self.agent_tools, *(tool.name for tool in self.tools if tool.mode)))
+
+    @property
+    def readonly_tools(self) -> frozenset[str]:
+        replaced = {tool.name for tool in self.tools if tool.mode}
+        builtin = READONLY_BUILTINS.intersection((*self.builtins, *self.agent_tools)) - replaced
+        return builtin | {tool.name for tool in self.tools if tool.readonly}

@@ -1,0 +1,30 @@
+"""Numbers and flags, as people type them into a spreadsheet."""
+
+import re
+import unicodedata
+
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(
+    r"(?P<whole>[+-]?(\d{1,3}(?P<group>[,.' ])\d{3}((?P=group)\d{3})*|\d+))((?!(?P=group))[.,](?P<part>\d+))?"
+)
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+
+
+def read_number(cell: str) -> int | float:
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-").replace("’", "'")
+    if _AMBIGUOUS.fullmatch(text):
+        whole, fraction = text.replace(",", ""), text.replace(",", ".")
+        raise ValueError(f'"{cell}" could be {whole} or {fraction}. Write it as one of those.')
+    if not _PLAIN.fullmatch(text):
+        if not (found := _GROUPED.fullmatch(text)):
+            raise ValueError(f'expected a number, got "{cell[:60]}". Write it as 1234.5, with no unit.')
+        text = re.sub(r"[,.' ]", "", found["whole"]) + (f".{found['part']}" if found["part"] else "")
+    whole, _, fraction = text.partition(".")
+    return int(whole) if whole.lstrip("+-").isdigit() and not fraction.strip("0") else float(text)
+
+
+def read_flag(cell: str) -> bool:
+    if (word := cell.strip().casefold()) not in _FLAGS:
+        raise ValueError(f'expected true or false, got "{cell[:60]}".')
+    return _FLAGS[word]

@@ -1,0 +1,156 @@
+"""Reads a dataset's rows: spreadsheets as people save them, and JSON Lines. Every cell is text."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import unicodedata
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn
+
+from workbench.errors import InvalidFiles, Problem, suggestion
+from workbench.spec.document import decode, read_text
+
+MAX_DATASET_BYTES = 256 * 2**20
+MAX_ROWS = 100_000
+HEADER_WITHIN_ROWS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    id: str
+    line: int
+    cells: dict[str, str]
+    """By `column_key`."""
+
+
+def column_key(name: str) -> str:
+    """`Expected Reply `, `expected-reply` and `expected_reply` are one column."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def read_rows(path: Path, name: str, id_column: str, used: Collection[str]) -> list[Row]:
+    """The non-blank rows. `used` lists the columns that the case and its oracle fill in."""
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    packed = suffixes[-1:] == [".gz"]
+    form = "".join(suffixes[-2:-1] if packed else suffixes[-1:])
+    if form not in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson"):
+        _refuse(name, "is not a kind of dataset that can be read. Save it as .csv, .tsv or .jsonl.")
+    text = _unpack(path, name) if packed else read_text(path, name, MAX_DATASET_BYTES)
+    needed = {column_key(column): column for column in (id_column, *used)}
+    records = _json_lines(text, name) if form in (".jsonl", ".ndjson") else _table(text, name, needed)
+    rows: dict[str, Row] = {}
+    problems = []
+    for count, (line, cells) in enumerate(records):
+        if count == MAX_ROWS:
+            _refuse(name, f"has more than {MAX_ROWS:,} rows. Split it.", line)
+        fault = cells if isinstance(cells, str) else _row_fault(cells, needed, id_column, rows)
+        if fault:
+            problems.append(Problem(name, fault, line))
+        elif isinstance(cells, dict):
+            row_id = cells[column_key(id_column)].strip()
+            rows[row_id] = Row(row_id, line, {key: cells[key] for key in needed})
+    if problems or not rows:
+        raise InvalidFiles(problems or [Problem(name, "has no rows. Add one below the header.")])
+    return list(rows.values())
+
+
+def _refuse(name: str, message: str, line: int | None = None) -> NoReturn:
+    raise InvalidFiles([Problem(name, message, line)]) from None
+
+
+def _missing_column(column: str, present: Collection[str]) -> str:
+    return f'there is no column "{column}". {suggestion(column, present)}'
+
+
+def _row_fault(cells: dict[str, str], needed: dict[str, str], id_column: str, rows: dict[str, Row]) -> str | None:
+    if missing := [column for key, column in needed.items() if key not in cells]:
+        return _missing_column(missing[0], cells)
+    row_id = cells[column_key(id_column)].strip()
+    if not row_id:
+        return f'the row has no "{id_column}". Give it one, or remove the row.'
+    if not row_id.isprintable() or {"", ".", ".."} & set(re.split(r"[/\\]", row_id)):
+        return f'"{row_id}" cannot be an id, since it reads as a path or holds a control character. Rename the row.'
+    if row_id in rows:
+        return f'the id "{row_id}" is already used on line {rows[row_id].line}. Give each row its own.'
+    return None
+
+
+def _unpack(path: Path, name: str) -> str:
+    try:
+        with gzip.open(path) as file:
+            return decode(file.read(MAX_DATASET_BYTES + 1), name, MAX_DATASET_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
+        _refuse(name, f"cannot be unpacked: {error}. Pack it again with gzip.")
+
+
+def _json_lines(text: str, name: str) -> Iterator[tuple[int, dict[str, str] | str]]:
+    """Each line's cells, or what is wrong with it."""
+    for line, written in enumerate(io.StringIO(text, newline=None), 1):
+        if not written.strip():
+            continue
+        try:
+            record = json.loads(written)
+        except (ValueError, RecursionError) as error:
+            _refuse(name, f"not valid JSON: {getattr(error, 'msg', error)}. Put one whole object on each line.", line)
+        if not isinstance(record, dict):
+            yield line, "the row is not a JSON object. Put one {...} on each line."
+        elif record:
+            # A key that is spelt exactly wins over one that only differs in case or spacing.
+            keys = sorted(record, key=lambda key: column_key(key) == key)
+            yield line, {column_key(key): _cell(record[key]) for key in keys}
+
+
+def _cell(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | csv.Error]]:
+    """The non-blank records, each with the line that it starts on."""
+    csv.field_size_limit(MAX_DATASET_BYTES)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        yield line, error
+
+
+def _table(text: str, name: str, needed: dict[str, str]) -> Iterator[tuple[int, dict[str, str] | str]]:
+    # The header is the first row that names the most of the columns needed, which also settles the separator.
+    candidates = [
+        (len(needed.keys() & set(map(column_key, cells))), -line, len(cells), delimiter, cells)
+        for delimiter in ",;\t|"
+        for line, cells in islice(_records(text, delimiter), HEADER_WITHIN_ROWS)
+        if isinstance(cells, list)
+    ]
+    if not candidates:
+        _refuse(name, "has no header. Name the columns on the first line.")
+    _, negated_line, _, delimiter, titles = max(candidates, key=lambda candidate: candidate[:3])
+    header_line, header = -negated_line, [column_key(title) for title in titles]
+    present = [title.strip() for title in titles if title.strip()]
+    problems = [_missing_column(column, present) for key, column in needed.items() if key not in header]
+    problems += [f'two columns are named "{needed[key]}". Rename one.' for key in needed if header.count(key) > 1]
+    if problems:
+        raise InvalidFiles(Problem(name, message, header_line) for message in problems)
+    width = max(index for index, key in enumerate(header, 1) if key)
+    for line, cells in _records(text, delimiter):
+        if isinstance(cells, csv.Error):
+            yield line, f'a quote is out of place ({cells}). Put the cell in "quotes", and double those inside it.'
+        elif line <= header_line or cells == titles:
+            continue
+        elif any(cell.strip() for cell in cells[width:]):
+            yield (
+                line,
+                f'the row has {len(cells)} cells for {width} columns. Put "quotes" around a cell that holds {delimiter!r}.',
+            )
+        else:
+            yield line, dict(zip(header, cells + [""] * len(header), strict=False))

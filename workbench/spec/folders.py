@@ -1,0 +1,38 @@
+"""Reads an author's folder of files into memory."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+
+MAX_FOLDER_FILES = 20_000
+MAX_FOLDER_BYTES = 256 * 2**20
+_LITTER = {".git", "__pycache__", ".DS_Store", ".pytest_cache"}
+
+
+def read_folder(folder: Path, hidden: Collection[Path] = ()) -> dict[str, bytes]:
+    """Every file below the folder, by path. Links are never followed, and `hidden` folders are left out."""
+    files: dict[str, bytes] = {}
+    size = 0
+    waiting = [(folder.resolve(), "")]
+    try:
+        while waiting:
+            parent, prefix = waiting.pop()
+            for entry in list(os.scandir(parent)):
+                path, name = Path(entry.path), prefix + entry.name
+                if entry.name in _LITTER or path in hidden:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append((path, f"{name}/"))
+                    continue
+                if not entry.is_file(follow_symlinks=False):
+                    raise WorkbenchError(f"{folder.name}/{name} is a link or a device. Put the file itself there.")
+                size += entry.stat().st_size
+                if len(files) == MAX_FOLDER_FILES or size > MAX_FOLDER_BYTES:
+                    limit = f"{MAX_FOLDER_FILES:,} files or {MAX_FOLDER_BYTES // 2**20} MB"
+                    raise WorkbenchError(f"{folder.name}/ holds more than {limit}. Keep only what the task needs.")
+                files[name] = path.read_bytes()
+    except OSError as error:
+        raise WorkbenchError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    return dict(sorted(files.items()))

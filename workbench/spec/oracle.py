@@ -1,0 +1,95 @@
+"""The model of `oracles/<id>.toml`: how a case is judged, and the samples that prove it."""
+
+import re
+from collections import Counter
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, field_validator
+
+from workbench.errors import suggestion
+from workbench.spec.base import FORMAT_VERSION, Amount, Count, Json, JsonTable, Spec, Version, Words, WorkspacePath
+from workbench.spec.checks import Check
+
+TOLERANCES = ("row_order", "column_order", "bom", "number_spelling", "letter_case", "width", "prose")
+PARTS = ("answer", "calls", "state", "new_files")
+Expectation = Literal["correct", "wrong", "equivalent"]
+
+
+def _place(place: str) -> str:
+    if not re.fullmatch(r"answer|calls|new_files|state(#/.*)?|file:.+", place, re.DOTALL):
+        raise ValueError(f'"{place}" is not a place. {suggestion(place, (*PARTS, f"file:{place}"))}')
+    return place
+
+
+def _tolerance(text: str) -> str:
+    name, at, place = text.partition("@")
+    if name not in TOLERANCES:
+        raise ValueError(f'"{name}" cannot be tolerated. {suggestion(name, TOLERANCES)}')
+    if at:
+        _place(place)
+    return text
+
+
+class SampleCall(Spec):
+    json_keys = ("args", "result")
+
+    tool: Words = Field(description="The tool's name.")
+    args: JsonTable = Field({}, description="Its arguments.")
+    result: Json = Field(None, description="Its result.")
+    error: Words | None = Field(None, description="Its error, if it failed or was denied.")
+    approval: Literal["granted", "denied"] | None = Field(None, description="The approval that came before it.")
+
+
+class SampleUsage(Spec):
+    model_requests: Count = Field(0, description="Model requests made.")
+    tool_calls: Count | None = Field(None, description="Tool calls made. By default, the number of `calls`.")
+    tokens: Count = Field(0, description="Tokens used.")
+    cost: Amount = Field(0, description="US dollars spent.")
+    seconds: Amount = Field(0, description="Seconds taken.")
+
+
+class Sample(Spec):
+    """Evidence written by hand: the case's initial state, then these changes."""
+
+    json_keys = ("state", "calls")
+
+    name: Words = Field(description="What this sample shows.")
+    expect: Expectation = Field(description="Correct and equivalent samples must pass. Wrong ones must fail.")
+    case: Words | None = Field(None, description="The one case that it is for, where cases share the oracle.")
+    answer: str = Field("", description="The agent's final answer.")
+    files: dict[WorkspacePath, str] = Field({}, description="Files written, by path.")
+    delete: list[WorkspacePath] = Field([], description="Files deleted.")
+    workspace: Words | None = Field(None, description="A folder laid under `files`, for binary and large files.")
+    state: JsonTable | None = Field(None, description="The whole final state. By default, the initial one.")
+    calls: list[SampleCall] = Field([], description="The tool calls made, in order.")
+    usage: SampleUsage | None = Field(None, description="What was used.")
+
+
+class OracleSpec(Spec):
+    version: Version = FORMAT_VERSION
+    not_covered: list[Annotated[str, AfterValidator(_place)]] = Field(
+        [], description="Not judged, on purpose: answer, calls, state, new_files, file:<glob>, file:<path>#<pointer>."
+    )
+    tolerates: list[Annotated[str, AfterValidator(_tolerance)]] = Field(
+        [], description=f"What makes no difference: {', '.join(TOLERANCES)}. Add @<place> for one place only."
+    )
+    waived: dict[str, Words] = Field({}, description="Findings that are accepted, by id, each with the reason.")
+    checks: list[Check] = Field(description="What must be true of a trial.")
+    samples: list[Sample] = Field([], description="Correct, wrong and equivalent results that prove the checks.")
+
+    @field_validator("checks")
+    @classmethod
+    def _name_checks(cls, checks: list[Any]) -> list[Any]:
+        if not any(check.required for check in checks):
+            raise ValueError("there is no required check, so every trial would pass. Add one under [[checks]].")
+        taken = Counter(check.name for check in checks if check.name)
+        if doubled := [name for name, count in taken.items() if count > 1]:
+            raise ValueError(f'two checks are named "{doubled[0]}". Give each its own name.')
+        named = []
+        for check in checks:
+            if not check.name:
+                names = (f"{check.kind} {number}" if number > 1 else check.kind for number in range(1, len(checks) + 2))
+                check = check.model_copy(update={"name": next(name for name in names if name not in taken)})
+                taken[check.name] = 1
+            named.append(check)
+        return named

@@ -1,0 +1,207 @@
+"""A project: its settings, and its cases and oracles, each loaded when it is first asked for."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+
+from workbench.errors import InvalidFiles, Problem, WorkbenchError, suggestion
+from workbench.spec.agents import Agent, ModelAgent
+from workbench.spec.consistency import settings_faults
+from workbench.spec.document import Document, read_text
+from workbench.spec.fingerprint import fingerprint
+from workbench.spec.loaded import Case, Oracle
+from workbench.spec.loading import CaseLoader
+from workbench.spec.settings import Settings
+from workbench.spec.sources import Sources
+
+SETTINGS_FILE = "workbench.toml"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One case file: its cases (one, or a dataset's rows), or why it does not load."""
+
+    id: str
+    path: Path
+    cases: tuple[Case, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def rows(self) -> int | None:
+        """How many rows its dataset has, if it has one."""
+        return len(self.cases) if self.cases and self.cases[0].spec.dataset else None
+
+
+def is_project(root: Path) -> bool:
+    return (root / SETTINGS_FILE).is_file() or bool(list_case_ids(root))
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts `q2` before `q10`."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", name))]
+
+
+def _toml_stems(folder: Path) -> list[str]:
+    names = os.listdir(folder) if folder.is_dir() else []
+    stems = (name.removesuffix(".toml") for name in names if name.endswith(".toml") and not name.startswith("."))
+    return sorted(stems, key=natural_order)
+
+
+def list_case_ids(root: Path) -> list[str]:
+    """The ids of the case files, with none of them read."""
+    return _toml_stems(root / "cases")
+
+
+def load_project(root: str | os.PathLike[str] = ".", *, sandbox: bool = True) -> "Project":
+    """The project in a folder. A file that does not load is reported when it is needed, or by `problems`."""
+    folder = Path(root).resolve()
+    if not is_project(folder):
+        raise WorkbenchError(f"{folder} has no {SETTINGS_FILE}. Run `workbench init` there, or name a project with -C.")
+    return Project(folder, sandbox)
+
+
+class Project:
+    """The files as they were when first read. Load it again to see a change."""
+
+    def __init__(self, root: Path, sandbox: bool = True) -> None:
+        self.root = root
+        self.sources = Sources(root)
+        self.settings, self.settings_problems = self._read_settings()
+        self.sandbox = sandbox and self.settings.sandbox
+        self.case_ids = list_case_ids(root)
+        agents = None if self.settings_problems else self.settings.agents
+        self._loader = CaseLoader(self.sources, self.case_ids, agents, self._judge_fingerprint)
+        self._entries: dict[str, Entry] = {}
+
+    @property
+    def sessions_folder(self) -> Path:
+        return self.root / "sessions"
+
+    @property
+    def oracle_ids(self) -> list[str]:
+        return _toml_stems(self.root / "oracles")
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [self.entry(file_id) for file_id in self.case_ids]
+
+    def entry(self, file_id: str) -> Entry:
+        if file_id not in self._entries:
+            path = self.root / "cases" / f"{file_id}.toml"
+            try:
+                self._entries[file_id] = Entry(file_id, path, cases=self._loader.cases(file_id))
+            except InvalidFiles as error:
+                self._entries[file_id] = Entry(file_id, path, problems=error.problems)
+        return self._entries[file_id]
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        """Of every file, oracles that no case uses included."""
+        problems = [*self.settings_problems, *(problem for entry in self.entries for problem in entry.problems)]
+        for oracle_id in self.oracle_ids:
+            problems += self._loader.unused_oracle_problems(oracle_id)
+        return tuple(dict.fromkeys(problems))
+
+    def require_settings(self) -> Settings:
+        if self.settings_problems:
+            raise InvalidFiles(self.settings_problems)
+        return self.settings
+
+    def find_case(self, case_id: str) -> Case | None:
+        """None where the project has no such case. Raises where its files do not load."""
+        file_id = case_id.partition("/")[0]
+        if file_id not in self._known_ids:
+            return None
+        if problems := self.entry(file_id).problems:
+            raise InvalidFiles(problems)
+        if file_id not in self._indexes:
+            self._indexes[file_id] = {case.id: case for case in self.entry(file_id).cases}
+        return self._indexes[file_id].get(case_id)
+
+    def case(self, case_id: str) -> Case:
+        if (case := self.find_case(case_id)) is None:
+            raise self._no_case(case_id)
+        return case
+
+    def oracle(self, oracle_id: str) -> Oracle:
+        """An oracle by itself, with no case to name its tools or to fill its templates."""
+        if oracle_id not in self.oracle_ids:
+            raise WorkbenchError(f'There is no oracle "{oracle_id}". {suggestion(oracle_id, self.oracle_ids)}')
+        return self._loader.oracle(oracle_id)
+
+    def select(self, selectors: Sequence[str] = ()) -> list[Case]:
+        """The cases that ids, globs or slices (`tag:x`) name; by default, all. Each selector must name one."""
+        cases = self._matching(selectors)
+        for selector in selectors:
+            if not self.find_case(selector) and not any(case.matches([selector]) for case in cases):
+                raise self._no_case(selector)
+        return cases
+
+    def agent(self, name: str) -> Agent:
+        agents = self.require_settings().agents
+        if name not in agents:
+            raise WorkbenchError(f'{SETTINGS_FILE} has no agent "{name}". {suggestion(name, agents)}')
+        return agents[name]
+
+    def cases_for(self, agent: Agent) -> list[Case]:
+        """The cases that an agent answers for, held-out ones included."""
+        return self._matching(agent.cases)
+
+    def system_prompt(self, agent: Agent) -> str:
+        if not isinstance(agent, ModelAgent):
+            return ""
+        if file := agent.system_prompt_file:
+            return read_text(self.root / file, file).replace("\r\n", "\n")
+        return agent.system_prompt
+
+    @cached_property
+    def _known_ids(self) -> frozenset[str]:
+        return frozenset(self.case_ids)
+
+    @cached_property
+    def _indexes(self) -> dict[str, dict[str, Case]]:
+        return {}
+
+    def _matching(self, selectors: Iterable[str]) -> list[Case]:
+        """Reads only the files that the selectors could name, so that a fault elsewhere is not in the way."""
+        exact = set(selectors)
+        loose = [selector for selector in exact if re.search(r"[*?\[:]", selector)]
+        stems = {selector.partition("/")[0] for selector in exact}
+        globs = ["*" if ":" in selector else selector.partition("/")[0] for selector in loose] if exact else ["*"]
+        entries = [
+            self.entry(file_id)
+            for file_id in self.case_ids
+            if file_id in stems or any(fnmatchcase(file_id, glob) for glob in globs)
+        ]
+        if problems := [*self.settings_problems, *(problem for entry in entries for problem in entry.problems)]:
+            raise InvalidFiles(problems)
+        return [
+            case
+            for entry in entries
+            for case in entry.cases
+            if not exact or case.id in exact or case.file_id in exact or case.matches(loose)
+        ]
+
+    def _no_case(self, selector: str) -> WorkbenchError:
+        loaded = [case for entry in self._entries.values() for case in entry.cases]
+        names = {name for case in loaded for name in (case.slices if ":" in selector else [case.id])}
+        choices = names if ":" in selector or "/" in selector else self.case_ids
+        return WorkbenchError(f'No case matches "{selector}". {suggestion(selector, choices or self.case_ids)}')
+
+    def _read_settings(self) -> tuple[Settings, tuple[Problem, ...]]:
+        path = self.root / SETTINGS_FILE
+        try:
+            document = Document.read(path, SETTINGS_FILE) if path.exists() else Document(SETTINGS_FILE, "")
+            settings = document.validate(Settings)
+        except InvalidFiles as error:
+            return Settings(), error.problems
+        return settings, tuple(document.problem(*fault) for fault in settings_faults(settings, self.root))
+
+    def _judge_fingerprint(self, name: str) -> str:
+        agent = self.agent(name)
+        unimportant = {"description", "cases", "retries", "request_seconds", "headers", "api_key_env", "price"}
+        return fingerprint(agent.model_dump(exclude_defaults=True, exclude=unimportant), self.system_prompt(agent))

@@ -1,0 +1,43 @@
+"""The model of `workbench.toml`: agents and policy."""
+
+from pydantic import Field
+
+from workbench.spec.agents import Agent
+from workbench.spec.base import FORMAT_VERSION, Amount, Count, Share, Spec, Version
+
+MUTANT_EDITION = 1
+
+
+class VerifySettings(Spec):
+    edition: int = Field(1, ge=1, le=MUTANT_EDITION, description="The set of mutants that decides a grader's status.")
+
+
+class CalibrationSettings(Spec):
+    min_examples: Count = Field(20, description="Labelled examples that a judge needs.")
+    min_each: Count = Field(5, description="How many of them must be passes, and how many fails.")
+    min_kappa: Share = Field(0.7, description="The least agreement beyond chance (Cohen's kappa).")
+    max_false_passes: Share = Field(0.05, description="The greatest share of bad examples that it may pass.")
+    spot_checks: Share = Field(0.1, description="The share of a calibrated judge's verdicts that a person reviews.")
+
+
+class GatePolicy(Spec):
+    min_success: Share = Field(1.0, description="The least success rate of each regression case.")
+    min_trials: int = Field(1, ge=1, description="The fewest trials of each regression case.")
+    slices: dict[str, Share] = Field({}, description="The least success rate by slice, such as `tag:refund`.")
+    soft_checks: dict[str, Share] = Field({}, description="The least pass rate of soft checks, by name.")
+    max_drop: Share | None = Field(None, description="The greatest fall from the baseline in any slice.")
+    max_cost_per_success: Amount | None = Field(None, description="In US dollars.")
+    max_p95_seconds: Amount | None = Field(None, description="The greatest 95th percentile of a trial's time.")
+    max_age_days: Amount | None = Field(None, description="How old the evidence may be.")
+    allow_no_sandbox: bool = Field(False, description="Accept a session that ran programs with no sandbox.")
+
+
+class Settings(Spec):
+    version: Version = FORMAT_VERSION
+    sandbox: bool = Field(True, description="False runs agents, `shell` and tests with no sandbox, and records that.")
+    agents: dict[str, Agent] = Field({}, description="The agents, by name.")
+    verify: VerifySettings = Field(default_factory=VerifySettings, description="How graders are verified.")
+    calibration: CalibrationSettings = Field(
+        default_factory=CalibrationSettings, description="When a judge is trusted."
+    )
+    gate: GatePolicy = Field(default_factory=GatePolicy, description="The release policy. Safety has no allowance.")

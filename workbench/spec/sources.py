@@ -1,0 +1,35 @@
+"""The files that cases and oracles name, each read once however many cases share it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from workbench.spec.fingerprint import fingerprint, local_sources
+from workbench.spec.folders import read_folder
+
+PRIVATE_FOLDERS = ("cases", "oracles", "sessions", ".git", ".workbench")
+
+
+class Sources:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.hidden = tuple(root / name for name in PRIVATE_FOLDERS)
+        """What no agent may read."""
+        self._folders: dict[Path, Mapping[str, bytes]] = {}
+        self._fingerprints: dict[Path, str] = {}
+
+    def folder(self, path: Path) -> Mapping[str, bytes]:
+        if path not in self._folders:
+            self._folders[path] = read_folder(path, self.hidden)
+        return self._folders[path]
+
+    def folder_fingerprint(self, path: Path) -> str:
+        if path not in self._fingerprints:
+            self._fingerprints[path] = fingerprint(self.folder(path))
+        return self._fingerprints[path]
+
+    def code(self, path: Path) -> str:
+        """The fingerprint of a file and, for Python, of what it uses beside it. Line ends do not count."""
+        if path not in self._fingerprints:
+            sources = {name: body.replace(b"\r\n", b"\n") for name, body in local_sources(path).items()}
+            self._fingerprints[path] = fingerprint(sources)
+        return self._fingerprints[path]
