@@ -18,7 +18,7 @@ _LIBRARY_PATTERNS = (
     "usr/lib*/faketime/libfaketimeMT.so.1",
     "usr/local/lib/faketime/libfaketimeMT.so.1",
 )
-_SOURCE = Path(__file__).with_name("real_sleep.c")
+_SOURCE = Path(__file__).with_name("faketime_fixes.c")
 COMPILE_SECONDS = 60
 
 
@@ -43,6 +43,7 @@ def clock_environment(instant: datetime) -> dict[str, str]:
         **(epoch if instant.timestamp() >= 0 else {"FAKETIME": f"{instant:%Y-%m-%d %H:%M:%S}"}),
         "LD_PRELOAD": ":".join(map(str, libraries)),
         "TZ": _zone(instant),
+        "FAKETIME_CACHE_DURATION": "1000000000",  # Never parse it again, perhaps in another zone.
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FAKETIME_FORCE_MONOTONIC_FIX": "0",
         # With every file the same age, make and Python's bytecode cache would miss edits.
@@ -70,7 +71,7 @@ def _prepared() -> tuple[tuple[Path, ...], str | None]:
     if not found:
         return (), "Freezing a child's clock needs libfaketime. Install it: sudo apt-get install libfaketime."
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "workbench"
-    preload = folder / f"real-sleep-{platform.machine()}-{hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:12]}.so"
+    preload = folder / f"clock-{platform.machine()}-{hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:12]}.so"
     if {" ", ":"} & set(str(folder)):
         return (), f"No library can be preloaded from {folder}. Set XDG_CACHE_HOME to a path with no space or colon."
     if not os.path.exists(preload) and (problem := _compile(preload)):
