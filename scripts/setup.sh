@@ -1,0 +1,67 @@
+#!/bin/sh
+# Makes .venv and installs the package, and the system programs where that is allowed.
+# Usage: scripts/setup.sh [run|test]
+set -eu
+cd "$(dirname "$0")/.."
+goal=${1:-run}
+python=${PYTHON:-python3}
+
+has() { command -v "$1" >/dev/null 2>&1; }
+recent() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+
+has_faketime() {
+    for library in /usr/lib/*/faketime/* /usr/lib*/faketime/* /usr/local/lib/faketime/*; do
+        [ -e "$library" ] && return 0
+    done
+    return 1
+}
+
+apt_install() {
+    has apt-get || return 1
+    if [ "$(id -u)" = 0 ]; then as_root=; elif sudo -n true 2>/dev/null; then as_root="sudo -n"; else return 1; fi
+    echo "Installing $*"
+    $as_root apt-get update -qq || true
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+install_line() {
+    if has apt-get; then echo "sudo apt-get install $*"
+    elif has dnf; then echo "sudo dnf install $*" | sed 's/libc6-dev/glibc-devel/'
+    elif has pacman; then echo "sudo pacman -S $*" | sed 's/ libc6-dev//'
+    elif has brew; then echo "brew install $*" | sed 's/nodejs/node/'
+    else echo "install $* with your package manager"
+    fi
+}
+
+if ! recent .venv/bin/python && ! recent "$python"; then
+    echo "Workbench needs Python 3.11 or later, and $python is $("$python" -V 2>/dev/null || echo "missing or too old")." >&2
+    echo "Install a newer one, then name it: make $goal PYTHON=python3.12" >&2
+    exit 1
+fi
+
+set --
+if [ "$(uname)" = Linux ]; then
+    has bwrap || set -- "$@" bubblewrap
+    has_faketime || set -- "$@" libfaketime
+    { has cc && [ -e /usr/include/time.h ]; } || set -- "$@" gcc libc6-dev
+fi
+has tmux || set -- "$@" tmux
+if [ "$goal" = test ]; then
+    has chromium || set -- "$@" chromium
+    has node || set -- "$@" nodejs
+fi
+if [ $# -gt 0 ] && ! apt_install "$@"; then
+    echo "Going on without some system programs. To get them: $(install_line "$@")" >&2
+fi
+
+if ! recent .venv/bin/python || [ ! -x .venv/bin/pip ]; then
+    "$python" -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || {
+        echo "$python cannot make a virtual environment. To mend that: $(install_line python3-venv)" >&2
+        exit 1
+    }
+    "$python" -m venv --clear .venv
+fi
+
+if [ "$goal" = test ]; then package='.[dev]'; else package=.; fi
+echo "Installing Workbench into .venv"
+.venv/bin/python -m pip install --quiet --disable-pip-version-check --editable "$package"
