@@ -13,6 +13,7 @@ from workbench.spec.agents import Agent, ModelAgent
 from workbench.spec.consistency import settings_faults
 from workbench.spec.document import Document, read_text
 from workbench.spec.fingerprint import fingerprint
+from workbench.spec.listing import list_case_ids, toml_stems
 from workbench.spec.loaded import Case, Oracle
 from workbench.spec.loading import CaseLoader
 from workbench.spec.settings import Settings
@@ -38,22 +39,6 @@ class Entry:
 
 def is_project(root: Path) -> bool:
     return (root / SETTINGS_FILE).is_file() or bool(list_case_ids(root))
-
-
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts `q2` before `q10`."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", name))]
-
-
-def _toml_stems(folder: Path) -> list[str]:
-    names = os.listdir(folder) if folder.is_dir() else []
-    stems = (name.removesuffix(".toml") for name in names if name.endswith(".toml") and not name.startswith("."))
-    return sorted(stems, key=natural_order)
-
-
-def list_case_ids(root: Path) -> list[str]:
-    """The ids of the case files, with none of them read."""
-    return _toml_stems(root / "cases")
 
 
 def load_project(root: str | os.PathLike[str] = ".", *, sandbox: bool = True) -> "Project":
@@ -83,7 +68,7 @@ class Project:
 
     @property
     def oracle_ids(self) -> list[str]:
-        return _toml_stems(self.root / "oracles")
+        return toml_stems(self.root / "oracles")
 
     @property
     def entries(self) -> list[Entry]:

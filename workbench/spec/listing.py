@@ -1,0 +1,21 @@
+"""The names of a project's files. It imports no model, so a first frame can show them at once."""
+
+import os
+import re
+from pathlib import Path
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts `q2` before `q10`."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", name))]
+
+
+def toml_stems(folder: Path) -> list[str]:
+    names = os.listdir(folder) if folder.is_dir() else []
+    stems = (name.removesuffix(".toml") for name in names if name.endswith(".toml") and not name.startswith("."))
+    return sorted(stems, key=natural_order)
+
+
+def list_case_ids(root: Path) -> list[str]:
+    """The ids of the case files, with none of them read."""
+    return toml_stems(root / "cases")
