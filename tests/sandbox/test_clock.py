@@ -10,13 +10,14 @@ from workbench.sandbox.programs import program_mounts
 pytestmark = needs_clock
 FROZEN = datetime.fromisoformat("2021-03-04T01:00:00+08:00")
 WAITS = """
-import asyncio, os, select, threading, time
+import asyncio, multiprocessing, os, select, threading, time
 start = time.monotonic()
 time.sleep(0.01)
 threading.Event().wait(0.01)
 select.select([], [], [], 0.01)
+multiprocessing.Semaphore(0).acquire(timeout=0.05)
 asyncio.run(asyncio.sleep(0.01))
-print(time.time(), time.monotonic() - start >= 0.04, os.stat(".").st_mtime != time.time())
+print(time.time(), time.monotonic() - start >= 0.09, os.stat(".").st_mtime != time.time())
 """
 
 

@@ -43,7 +43,6 @@ def clock_environment(instant: datetime) -> dict[str, str]:
         **(epoch if instant.timestamp() >= 0 else {"FAKETIME": f"{instant:%Y-%m-%d %H:%M:%S}"}),
         "LD_PRELOAD": ":".join(map(str, libraries)),
         "TZ": _zone(instant),
-        "FAKETIME_CACHE_DURATION": "1000000000",  # Never parse it again, perhaps in another zone.
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FAKETIME_FORCE_MONOTONIC_FIX": "0",
         # With every file the same age, make and Python's bytecode cache would miss edits.

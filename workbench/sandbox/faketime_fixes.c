@@ -1,4 +1,4 @@
-/* Preloaded ahead of libfaketime, to mend three faults seen in 0.9.10. */
+/* Preloaded ahead of libfaketime, to mend faults seen in 0.9.10. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,6 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#define BILLION 1000000000LL
+
+typedef struct tm *converter(const time_t *, struct tm *);
 typedef int sleeper(clockid_t, int, const struct timespec *, struct timespec *);
 typedef sem_t *opener(const char *, int, ...);
 
@@ -21,9 +24,26 @@ int clock_nanosleep(clockid_t clock, int flags, const struct timespec *until, st
     return syscall(SYS_clock_nanosleep, clock, flags, until, left) ? errno : 0;
 }
 
-/* It parses the instant at the first look at the clock, and is hours out if the program has just changed zone, as
-   `date -u` does. So take that look before the program starts. */
-__attribute__((constructor)) static void parse_instant(void) { time(NULL); }
+/* It makes libc load the time zone before the program starts. One that then sets its own, as `date -u` does, would
+   be hours out, because localtime_r does not look again. */
+struct tm *localtime_r(const time_t *instant, struct tm *fields) {
+    static converter *convert;
+    if (!convert)
+        convert = (converter *)dlsym(RTLD_NEXT, "localtime_r");
+    tzset();
+    return convert(instant, fields);
+}
+
+/* It counts a semaphore's timeout from the start of the process, so later waits end at once. */
+int sem_timedwait(sem_t *semaphore, const struct timespec *until) {
+    struct timespec frozen, deadline;
+    clock_gettime(CLOCK_REALTIME, &frozen);
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    long long nanoseconds = (long long)deadline.tv_nsec + until->tv_nsec - frozen.tv_nsec + BILLION;
+    deadline.tv_sec += until->tv_sec - frozen.tv_sec + nanoseconds / BILLION - 1;
+    deadline.tv_nsec = nanoseconds % BILLION;
+    return sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline);
+}
 
 /* It leaves two files in /dev/shm for a shell or a killed process. Refused its semaphore, it makes neither, and a
    clock that stands still has nothing to share. */
