@@ -24,7 +24,9 @@ def read_request(body: Json) -> Conversation:
     given = body.get("input") or []
     system = [wire.text_of(body["instructions"])] if body.get("instructions") else []
     messages: list[Message] = []
-    for own, items in groupby([{"role": "user", "content": given}] if isinstance(given, str) else given, _is_the_models):
+    for own, items in groupby(
+        [{"role": "user", "content": given}] if isinstance(given, str) else given, _is_the_models
+    ):
         if own:
             messages.append(_read_assistant(list(items)))
             continue

@@ -53,7 +53,9 @@ def text_of(content: Any) -> str:
         return whole(content or "")
     if not isinstance(content, list):
         return whole(json.dumps(content, ensure_ascii=False))
-    parts = (part for part in content if not isinstance(part, dict) or part.get("type") not in ("thinking", "reasoning"))
+    parts = (
+        part for part in content if not isinstance(part, dict) or part.get("type") not in ("thinking", "reasoning")
+    )
     return whole("\n".join(map(_part_text, parts)))
 
 

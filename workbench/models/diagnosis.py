@@ -1,0 +1,89 @@
+"""What a failed request means: whose fault it is, whether to try again, and the fix."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+
+from workbench.models.endpoint import Endpoint
+from workbench.models.secrets import redact
+from workbench.models.wire import error_text
+from workbench.text import one_line
+
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such|not a valid) model|\bmodel\b.{0,120}(not found|not exist)", re.I
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
+_BAD_KEY = re.compile(r"(invalid|incorrect)[ _]api[ _]key|api[ _]key (is )?(not valid|invalid)", re.I)
+_BAD_SETTING = re.compile(r"(unsupported|unknown|unrecognized) (parameter|value|request argument)|support tools", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    reason: str
+    fix: str = ""  # only a fault in the set-up has one
+    passing: bool = False  # worth another attempt
+    rate_limit: bool = False
+    wait: float | None = None
+
+
+def quoted(text: str, endpoint: Endpoint) -> str:
+    """A server's words, short and without keys. Keys go first, since a cut could leave half of one."""
+    return one_line(redact(text, endpoint.secrets), 400)
+
+
+def url_fix(endpoint: Endpoint) -> str:
+    return f"Check {endpoint.url_source} (for OpenAI's API it usually ends in /v1) and the agent's api."
+
+
+def of_status(status: int, body: bytes, wait: float | None, endpoint: Endpoint, model: str) -> Fault:
+    text = said = body.decode(errors="replace")
+    try:
+        said = error_text(json.loads(text))
+    except (ValueError, RecursionError):
+        said = "a web page" if text.lstrip().startswith("<") else text
+    text = text[:4000]
+    reason = f"{endpoint.shown} answered {status}" + (f": {quoted(said, endpoint)}" if said.strip() else "")
+    if status == 402 or (status < 500 and _NO_CREDIT.search(text)):
+        return Fault(reason, "Add credit to the account, or use another key.")
+    if status in (408, 409, 429) or status >= 500:
+        limited = status in (429, 529) or (status == 503 and wait is not None)
+        return Fault(reason, passing=True, rate_limit=limited, wait=wait)
+    if status in (401, 403) or _BAD_KEY.search(text):
+        return Fault(reason, f"Set {endpoint.key_env} to a key that may use this model.")
+    if _UNKNOWN_MODEL.search(text):
+        return Fault(reason, f'Set the agent\'s model, now "{model}", to one that the server has.')
+    if status < 400:
+        return Fault(
+            reason, f"A redirect is not followed: it could leak the key. Put its target in {endpoint.url_source}."
+        )
+    if status == 407:
+        return Fault(reason, "Put the proxy's user and password in HTTPS_PROXY or HTTP_PROXY.")
+    if status in (404, 405):
+        return Fault(reason, f'{url_fix(endpoint)} Check that the server has the model "{model}".')
+    if _BAD_SETTING.search(text):
+        return Fault(reason, "Change the agent's settings to ones that this model takes.")
+    return Fault(reason)
+
+
+def of_connection(error: Exception, endpoint: Endpoint, seconds: float, has_answered: bool) -> Fault:
+    import aiohttp
+
+    if isinstance(error, aiohttp.ClientSSLError):
+        fix = f"Check that {endpoint.url_source} should be https. For a private authority, set SSL_CERT_FILE."
+        return Fault(f"No secure connection to {endpoint.shown}: {quoted(str(error.os_error), endpoint)}", fix)
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return Fault(f"The proxy answered {error.status}", "Check HTTPS_PROXY and NO_PROXY.")
+    if isinstance(error, aiohttp.InvalidURL):
+        return Fault("The URL of the server or the proxy is not valid", url_fix(endpoint))
+    # A server that has answered before is having an outage. One that never has is not there.
+    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        why = os.strerror(error.errno) if (error.errno or 0) > 0 and error.errno else error.strerror or "timed out"
+        route = " through the proxy" if endpoint.proxy else ""
+        fix = "" if has_answered else f"Start the server, or correct {endpoint.url_source}."
+        return Fault(f"Cannot connect to {endpoint.shown}{route}: {why}", fix, passing=True)
+    if isinstance(error, TimeoutError):
+        return Fault(f"{endpoint.shown} gave no reply within request_seconds ({seconds:g})", passing=True)
+    if isinstance(error, aiohttp.ClientResponseError) and not has_answered:
+        return Fault(f"{endpoint.shown} does not speak HTTP", url_fix(endpoint))
+    return Fault(f"The connection to {endpoint.shown} broke before the reply was whole", passing=True)

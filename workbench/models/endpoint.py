@@ -1,0 +1,110 @@
+"""Where a model is served, and how to be let in."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit, urlunsplit
+
+from workbench.models.failures import ModelError
+from workbench.models.secrets import known_secrets, names_a_key, spellings
+
+VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+ANTHROPIC_VERSION = "2023-06-01"
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    base_url: str = field(repr=False)
+    url_source: str  # the setting or variable to mend when the URL is wrong
+    key_env: str
+    is_vendor: bool
+    headers: dict[str, str] = field(repr=False)  # lower-case names; the key is among them
+    proxy: str | None = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+
+    def url(self, path: str) -> str:
+        """The URL of a path under the base. A query in the base, such as an API version, is kept."""
+        parts = urlsplit(self.base_url)
+        return urlunsplit(parts._replace(path=parts.path.rstrip("/") + path, fragment=""))
+
+    @property
+    def shown(self) -> str:
+        """The base URL without its query, which may hold a key."""
+        return self.base_url.partition("?")[0]
+
+
+def resolve_endpoint(
+    api: str, base_url: str | None = None, api_key_env: str | None = None, headers: Mapping[str, str] | None = None
+) -> Endpoint:
+    """The endpoint that the settings and the vendor's own variables name. A fault in them is a set-up error."""
+    vendor = "anthropic" if api == "anthropic" else "openai"
+    url_env = f"{vendor.upper()}_BASE_URL"
+    source = url_env if not base_url and _variable(url_env) else "base_url"
+    url = base_url or _variable(url_env) or VENDOR_URLS[vendor]
+    host = _host(url, source)
+    if vendor == "anthropic":
+        url = re.sub(r"/v1/?(?=\?|$)", "", url)  # Its paths begin with /v1, which people tend to write too.
+    key_env = api_key_env or f"{vendor.upper()}_API_KEY"
+    if not (api_key_env or _variable(key_env)) and vendor == "anthropic" and _variable("ANTHROPIC_AUTH_TOKEN"):
+        key_env = "ANTHROPIC_AUTH_TOKEN"
+    key = _variable(key_env)
+    sent = _vendor_headers(vendor, key, key_env) | {name.lower(): value for name, value in (headers or {}).items()}
+    is_vendor = host == urlsplit(VENDOR_URLS[vendor]).hostname
+    if not key and (api_key_env or (is_vendor and not any(map(names_a_key, sent)))):
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", key_env):  # It may be the key itself, so it is not repeated.
+            raise ModelError("api_key_env names no variable that is set. Give the variable's name, not the key.", True)
+        other = ", or give the agent the base_url of a server that needs none" if is_vendor else ""
+        raise ModelError(f"There is no key for {host}: {key_env} is not set. Export it{other}.", True)
+    if not (key.isascii() and key.isprintable()):
+        raise ModelError(f"{key_env} holds a line break or a character that no key has. Copy the key again.", True)
+    for name, value in sent.items():
+        if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
+            raise ModelError(f"The header {name!r} cannot be sent. Give it a plain name and a one-line value.", True)
+    hidden = [value.split(" ")[-1] for name, value in sent.items() if names_a_key(name)]
+    secrets = sorted({*known_secrets([key_env]), *spellings(hidden)}, key=len, reverse=True)
+    return Endpoint(url, source, key_env, is_vendor, sent, _proxy(url), tuple(secrets))
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _host(url: str, source: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and "@" not in parts.netloc:
+            return parts.hostname
+    except ValueError:
+        pass
+    raise ModelError(f'{source} is not a plain http or https URL. Write it like "http://127.0.0.1:8080/v1".', True)
+
+
+def _vendor_headers(vendor: str, key: str, key_env: str) -> dict[str, str]:
+    headers = {"accept": "application/json", "content-type": "application/json"}
+    if vendor == "openai":
+        headers["openai-organization"] = _variable("OPENAI_ORG_ID")
+        headers["openai-project"] = _variable("OPENAI_PROJECT_ID")
+    else:
+        headers["anthropic-version"] = ANTHROPIC_VERSION
+        for line in _variable("ANTHROPIC_CUSTOM_HEADERS").splitlines():
+            name, _, value = line.partition(":")
+            headers[name.strip().lower()] = value.strip()
+    if key and (vendor == "openai" or key_env == "ANTHROPIC_AUTH_TOKEN"):
+        headers["authorization"] = f"Bearer {key}"
+    elif key:
+        headers["x-api-key"] = key
+    return {name: value for name, value in headers.items() if value}
+
+
+def _proxy(url: str) -> str | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or parts.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(parts.netloc):
+        return None
+    if proxy.startswith("socks"):
+        raise ModelError(f"A SOCKS proxy cannot be used. Set an HTTP one, or add {parts.hostname} to NO_PROXY.", True)
+    return proxy if "://" in proxy else f"http://{proxy}"
