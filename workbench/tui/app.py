@@ -1,0 +1,228 @@
+"""The app: it keeps the project loaded, mounts each tab when it is first needed, and turns keys into actions."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App
+from textual.events import Event, Key
+
+from workbench.errors import WorkbenchError
+from workbench.tui.cases.items import Item, items_of
+from workbench.tui.cases.pane import CasePane
+from workbench.tui.frame import Frame
+from workbench.tui.kit.actions import offer_for, offers_of
+from workbench.tui.kit.lines import Lines
+from workbench.tui.kit.messages import in_thread, reporting, spawn
+from workbench.tui.kit.pane import focus_inside
+from workbench.tui.kit.theme import DARK, DARK_PALETTE, LIGHT, LIGHT_PALETTE
+from workbench.tui.registry import FIRST_TAB, TABS
+from workbench.tui.watcher import FilesChanged, Watcher
+
+if TYPE_CHECKING:
+    from workbench.spec.project import Project
+    from workbench.tui.tab import Tab
+
+_LONGEST_HOLD = 2.0
+
+
+def _load(root: Path, sandbox: bool) -> "tuple[Project | None, list[Item]]":
+    from workbench.spec.project import is_project, load_project
+
+    if not is_project(root):
+        return None, []
+    project = load_project(root, sandbox=sandbox)
+    return project, items_of(project)
+
+
+class WorkbenchApp(App[None], inherit_bindings=False):
+    TITLE = "Workbench"
+    ENABLE_COMMAND_PALETTE = False
+    ESCAPE_TO_MINIMIZE = False
+    CSS = """
+    ToastRack { margin-bottom: 2; }
+    Toast { width: auto; max-width: 60; padding: 0 1; margin: 0; }
+    """
+
+    def __init__(self, root: Path, sandbox: bool = True) -> None:
+        super().__init__()
+        self.root = root.resolve()
+        self._sandbox = sandbox
+        self.project: Project | None = None
+        self.project_is_missing = False
+        self.tab_name = FIRST_TAB
+        self.tabs: dict[str, Tab] = {}
+        self.animation_level = "none"
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self.ansi_theme_dark, self.ansi_theme_light = DARK_PALETTE, LIGHT_PALETTE
+        self.theme = DARK.name
+        self._watcher = Watcher(self.root, self.post_message)
+        self._changed: set[Path] = set()
+        self._loaded = asyncio.Event()
+        self._reloading, self._mounting = asyncio.Lock(), asyncio.Lock()
+        self._opening = 0
+
+    def get_default_screen(self) -> Frame:
+        self.cases = CasePane(self.root, self._case_changed)
+        self.frame = Frame(self.cases)
+        return self.frame
+
+    def on_ready(self) -> None:
+        # The watcher's first message loads the project, so no change can fall between the two.
+        self._watcher.start()
+
+    def on_unmount(self) -> None:
+        self._watcher.stop()
+
+    def on_files_changed(self, message: FilesChanged) -> None:
+        self._changed |= message.paths
+        spawn(self, self._catch_up)
+
+    async def _catch_up(self) -> None:
+        if self._changed or not self._loaded.is_set():
+            await self.reload()
+
+    async def reload(self, paths: Iterable[Path] = ()) -> None:
+        """Load the project again and tell the tabs. After writing a file, await this to go on with the result."""
+        self._changed.update(paths)
+        async with self._reloading:
+            changed, self._changed = frozenset(self._changed), set()
+            first = not self._loaded.is_set()
+            try:
+                project, items = await in_thread(_load, self.root, self._sandbox)
+            finally:
+                self._loaded.set()
+            if project is None:
+                if self.project is None:
+                    self._welcome(offer=first)
+                    return
+                raise WorkbenchError(f"The project in {self.root} is gone. This shows it as it last was.")
+            arrived, self.project, self.project_is_missing = self.project is None, project, False
+            self.cases.load(items)
+            for tab in list(self.tabs.values()):
+                with reporting(self):
+                    tab.project_changed(changed)
+            self._case_changed()
+        if arrived:
+            await self.open_tab(self.tab_name)
+            for entry in TABS.values():
+                if entry.preload:
+                    await self.get_tab(entry.name)
+
+    def _welcome(self, offer: bool) -> None:
+        self.project_is_missing = True
+        self.frame.welcome.empty = f"There is no project in {self.root}.\n\nPress i to create one, with example cases."
+        self.frame.welcome.refresh()
+        self.refresh_bindings()
+        if offer:
+            spawn(self, self._offer_project)
+
+    async def _offer_project(self) -> None:
+        from workbench.tui.kit.dialogs import confirm
+
+        question = f"Create one in {self.root}?\n\nIt comes with example cases that run with no key and no network."
+        if await confirm(self, "There is no project here", question, "create"):
+            await self.create_project()
+
+    async def create_project(self) -> None:
+        from workbench.authoring.scaffold import init_project
+
+        await in_thread(init_project, self.root)
+        await self.reload()
+
+    @property
+    def sandbox(self) -> bool:
+        """False if the command line or the settings turn it off."""
+        return self.project.sandbox if self.project else self._sandbox
+
+    @property
+    def tab(self) -> "Tab | None":
+        """The active tab, once it is mounted."""
+        return self.tabs.get(self.tab_name)
+
+    async def get_tab(self, name: str) -> Any:
+        """The tab of that name, mounted but not brought into view."""
+        await self._loaded.wait()
+        if self.project is None:
+            raise WorkbenchError(self.frame.no_project() or "The project did not load.")
+        async with self._mounting:
+            if name not in self.tabs:
+                tab = (await in_thread(TABS[name].load))()
+                tab.display = False
+                await self.frame.body.mount(tab)
+                self.tabs[name] = tab
+                with reporting(self):
+                    tab.project_changed(frozenset())
+        return self.tabs[name]
+
+    async def open_tab(self, name: str) -> Any:
+        """Bring the tab of that name into view, and return it."""
+        self._opening += 1
+        try:
+            tab: Tab = await self.get_tab(name)
+        finally:
+            self._opening -= 1
+        if not tab.display:
+            in_body = self.frame.body.has_focus_within
+            self.frame.minimize()
+            self.tab_name = name
+            self.frame.query_one("#welcome").display = False
+            for other in self.tabs.values():
+                other.display = other is tab
+            if in_body and not focus_inside(tab):
+                focus_inside(self.cases)
+            self._case_changed()
+            with reporting(self):
+                tab.shown()
+        return tab
+
+    def _case_changed(self) -> None:
+        self.frame.show_problems()
+        if self.tab and self.tab.display:
+            with reporting(self):
+                self.tab.follow_cursor()
+        self.refresh_bindings()
+
+    async def ask_and_quit(self) -> None:
+        for tab in list(self.tabs.values()):
+            if not await tab.before_quit():
+                return
+        self.exit()
+
+    async def on_event(self, event: Event) -> None:
+        # A key on a list is acted on before the next is read, so that typing ahead of the screen is safe.
+        if isinstance(event, Key) and not event.is_forwarded:
+            await self._hold_keys()
+            if (self.focused is None or isinstance(self.focused, Lines)) and self._perform(event):
+                return
+        await super().on_event(event)
+
+    async def on_key(self, event: Key) -> None:
+        """A key that was not typed into a field. The field's own bindings come before our actions."""
+        event.prevent_default()
+        bound = self.screen.active_bindings.get(event.key)
+        if not (bound and await self.run_action(bound.binding.action, bound.node)):
+            self._perform(event)
+
+    def _perform(self, event: Key) -> bool:
+        if self.screen is self.frame:
+            offers = self.frame.offers()
+        else:
+            offers = offers_of(self.focused.ancestors_with_self if self.focused else [self.screen])
+        if offer := offer_for(event, offers):
+            offer.perform()
+        return offer is not None
+
+    async def _hold_keys(self) -> None:
+        """Let the last key's action begin, and a tab or dialog that it opens get ready for this one."""
+        for _ in range(4):
+            await asyncio.sleep(0)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_HOLD):
+                while self._opening:
+                    await asyncio.sleep(0.005)
+                if ready := getattr(self.screen, "ready", None):
+                    await ready.wait()

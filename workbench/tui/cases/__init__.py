@@ -1,0 +1,1 @@
+"""The case list, at the left of every tab."""

@@ -1,0 +1,1 @@
+"""The widgets, words and dialogs that every tab is built from."""

@@ -1,0 +1,140 @@
+"""Editing a text: in a highlighted dialog, or in the person's own editor."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+from rich.segment import Segment
+from textual.app import SuspendNotSupported
+from textual.dom import DOMNode
+from textual.strip import Strip
+from textual.timer import Timer
+from textual.widget import Widget
+from textual.widgets import TextArea
+
+from workbench.errors import WorkbenchError
+from workbench.text import visible
+from workbench.tui.kit.actions import Action
+from workbench.tui.kit.dialogs import Dialog, Note, Validate, complaint, confirm
+from workbench.tui.kit.text import BAD, Shown, safe
+
+LONGEST_EDITED_TEXT = 500_000
+_TYPING_PAUSE = 0.25
+_LANGUAGES = {"py": "python", "yml": "yaml", "md": "markdown", "sh": "bash", "js": "javascript", "rs": "rust"}
+_LINE_AFTER_PLUS = {"vi", "vim", "nvim", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "joe", "mg", "ne"}
+_LINE_AFTER_COLON = {"hx": [], "subl": [], "zed": [], "code": ["--goto"], "codium": ["--goto"], "cursor": ["--goto"]}
+
+
+class CodeArea(TextArea):
+    """A text area, highlighted by the ending of `filename`, whose text cannot steer the terminal."""
+
+    def __init__(self, text: str = "", filename: str = "", id: str | None = None) -> None:
+        super().__init__(text, show_line_numbers=bool(filename), compact=True, id=id)
+        self.cursor_blink = False
+        ending = PurePath(filename).suffix.lstrip(".").lower()
+        if (language := _LANGUAGES.get(ending, ending)) in self.available_languages:
+            self.language = language
+
+    def on_mount(self) -> None:
+        if self.language:
+            self.theme = "vscode_dark" if self.app.current_theme.dark else "github_light"
+
+    def render_line(self, y: int) -> Strip:
+        strip = super().render_line(y)
+        if visible(strip.text) == strip.text:
+            return strip
+        # One character stands for one, so that the cursor keeps its place.
+        shown = [Segment("".join(c if visible(c) == c else "�" for c in text), style) for text, style, _ in strip]
+        return Strip(shown).adjust_cell_length(strip.cell_length)
+
+
+class _Edit(Dialog[str]):
+    ACTIONS = (Action("ctrl+s", "save", "Keep the text.", "save"),)
+    DEFAULT_CSS = "_Edit { & CodeArea { height: 1fr; scrollbar-size-vertical: 1; } & KeyBar { margin-top: 0; } }"
+
+    def __init__(self, title: Shown, text: str, filename: str, hint: Shown, validate: Validate | None) -> None:
+        super().__init__(title, classes="large")
+        self._area = CodeArea(text, filename)
+        self._given, self._opened = text, self._area.text
+        self._hint, self._validate = hint, validate
+        self._note = Note(hint)
+        self._pause: Timer | None = None
+
+    def body(self) -> Iterable[Widget]:
+        return [self._area, self._note]
+
+    @property
+    def _text(self) -> str:
+        """The text area evens out mixed line ends, so a text that was not touched goes back as it came."""
+        return self._given if self._area.text == self._opened else self._area.text
+
+    def _check(self) -> bool:
+        problem = complaint(self._validate, self._text)
+        self._note.show(safe(f"✗ {problem}", BAD) if problem else self._hint)
+        return not problem
+
+    def on_text_area_changed(self) -> None:
+        if self._pause:
+            self._pause.stop()
+        self._pause = self.set_timer(_TYPING_PAUSE, self._check)
+
+    def save(self) -> None:
+        if self._check():
+            self.answer(self._text)
+
+    async def cancel(self) -> None:
+        if self._text == self._given or await confirm(self, "Unsaved changes", "Discard what you typed?", "discard"):
+            self.answer(None)
+
+
+async def edit_text(
+    node: DOMNode, title: Shown, text: str, *, filename: str = "", hint: Shown = "", validate: Validate | None = None
+) -> str | None:
+    """The text as edited, once it is valid; None if the person gave up. `filename` picks the highlighting."""
+    if len(text) > LONGEST_EDITED_TEXT:
+        raise WorkbenchError(
+            f"This text has {len(text):,} characters, and the built-in editor takes {LONGEST_EDITED_TEXT:,}. "
+            "Edit it in your own editor."
+        )
+    return await _Edit(title, text, filename, hint, validate).ask(node)
+
+
+def editor_command(path: Path, line: int | None = None) -> list[str]:
+    """VISUAL or EDITOR with its arguments, and the line where that editor is known to take one."""
+    setting = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
+    setting = setting or next(filter(shutil.which, ("nano", "vim", "vi")), "")
+    if not setting:
+        raise WorkbenchError("No editor is set. Set EDITOR, as in `export EDITOR=nano`, and start Workbench again.")
+    try:
+        command = shlex.split(setting)
+    except ValueError as error:
+        raise WorkbenchError(f"The editor command `{setting}` cannot be read: {error}. Fix VISUAL or EDITOR.") from None
+    if not shutil.which(command[0]):
+        raise WorkbenchError(f'The editor "{command[0]}" was not found. Install it, or change VISUAL or EDITOR.')
+    name, path = Path(command[0]).name, path.absolute()
+    if line and name in _LINE_AFTER_PLUS:
+        return [*command, f"+{line}", str(path)]
+    if line and name in _LINE_AFTER_COLON:
+        return [*command, *_LINE_AFTER_COLON[name], f"{path}:{line}"]
+    return [*command, str(path)]
+
+
+def open_in_editor(node: DOMNode, path: Path, line: int | None = None) -> None:
+    """Hand the terminal to the person's editor until it exits. The watcher picks up what it saved."""
+    command = editor_command(path, line)
+    failure: object = None
+    try:
+        with node.app.suspend():
+            # Textual does not take the terminal back if an exception leaves this block.
+            try:
+                if status := subprocess.run(command, check=False).returncode:
+                    failure = f"it exited with status {status}"
+            except OSError as error:
+                failure = error
+    except SuspendNotSupported:
+        failure = "this terminal cannot be handed over"
+    if failure:
+        raise WorkbenchError(f"The editor `{command[0]}` failed: {failure}.")

@@ -1,0 +1,64 @@
+"""What the list and the text viewer share: they draw only the lines in view, and move by the same keys."""
+
+from textwrap import wrap
+from typing import ClassVar
+
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from workbench.tui.kit.actions import Action
+from workbench.tui.kit.text import MUTED, safe, to_strip
+
+
+class Lines(ScrollView, can_focus=True, inherit_bindings=False):
+    ALLOW_SELECT = False
+    ACTIONS: ClassVar[tuple[Action, ...]] = (
+        Action("j down", "down", "Move down.", "line_down", bar=False),
+        Action("k up", "up", "Move up.", "line_up", bar=False),
+        Action("pagedown ctrl+d", "page down", "Move a page down.", "page_down", bar=False),
+        Action("pageup ctrl+u", "page up", "Move a page up.", "page_up", bar=False),
+        Action("g home", "top", "Go to the top.", "to_top", bar=False),
+        Action("G end", "bottom", "Go to the bottom.", "to_bottom", bar=False),
+    )
+    DEFAULT_CSS = """
+    Lines {
+        width: 1fr;
+        height: 1fr;
+        overflow-x: hidden;
+        scrollbar-size-vertical: 1;
+    }
+    """
+
+    def __init__(self, empty: str, id: str | None, classes: str | None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.empty = empty
+        """Shown while there is nothing else. It says what to do."""
+
+    def move(self, lines: int) -> None:
+        raise NotImplementedError
+
+    def line_down(self) -> None:
+        self.move(1)
+
+    def line_up(self) -> None:
+        self.move(-1)
+
+    def page_down(self) -> None:
+        self.move(max(self.size.height - 1, 1))
+
+    def page_up(self) -> None:
+        self.move(-max(self.size.height - 1, 1))
+
+    def to_top(self) -> None:
+        self.move(-self.virtual_size.height)
+
+    def to_bottom(self) -> None:
+        self.move(self.virtual_size.height)
+
+    def empty_line(self, y: int) -> Strip:
+        width = self.size.width
+        lines = [line for part in self.empty.split("\n") for line in wrap(part, max(width - 2, 1)) or [""]]
+        y -= max(self.size.height - len(lines), 0) // 3
+        line = safe(lines[y] if 0 <= y < len(lines) else "", MUTED)
+        line.align("center", width)
+        return to_strip(line, self.app.console, self.rich_style, width)

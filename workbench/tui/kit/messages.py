@@ -1,0 +1,61 @@
+"""Telling the person what happened, and keeping a fault they can fix from becoming a crash."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, ParamSpec, TypeVar
+
+from textual.dom import DOMNode
+from textual.worker import Worker
+
+from workbench.errors import WorkbenchError
+from workbench.text import visible
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+LONGEST_TOAST = 240
+
+
+def toast(node: DOMNode, message: str, severity: Literal["information", "warning", "error"] = "information") -> None:
+    """A short message in the corner. It replaces the one before, so that toasts never cover the work."""
+    if len(message) > LONGEST_TOAST:
+        message = message[: LONGEST_TOAST - 1] + "…"
+    node.app.clear_notifications()
+    node.app.notify(visible(message), severity=severity, timeout=10 if severity == "error" else 4, markup=False)
+
+
+def report(node: DOMNode, error: Exception) -> None:
+    """Show an error whole: in a toast if it is short, else in a dialog that stays until it is read."""
+    message = str(error)
+    if len(message) <= LONGEST_TOAST and "\n" not in message:
+        toast(node, message, "error")
+    else:
+        from workbench.tui.kit.dialogs import Reading
+
+        node.app.push_screen(Reading("That did not work", message))
+
+
+@contextmanager
+def reporting(node: DOMNode) -> Iterator[None]:
+    """A fault that a person can fix ends the block and is shown."""
+    try:
+        yield
+    except (WorkbenchError, OSError) as error:
+        report(node, error)
+
+
+def spawn(node: DOMNode, work: Callable[[], Awaitable[object]], latest: str = "") -> Worker[None]:
+    """Run `work` beside the screen, as an action is run. With `latest`, it cancels earlier work of that name."""
+
+    async def reported() -> None:
+        with reporting(node):
+            await work()
+
+    # Textual accepts the function itself, which leaves no coroutine unawaited if the worker is cancelled early.
+    return node.run_worker(reported, group=latest or "default", exclusive=bool(latest))  # type: ignore[arg-type]
+
+
+async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Do blocking work off the screen's thread. Its errors are raised here, so an action shows them."""
+    return await asyncio.to_thread(work, *args, **kwargs)

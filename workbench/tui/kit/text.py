@@ -1,0 +1,77 @@
+"""The one way from untrusted text to the screen: it is never read as markup and cannot steer the terminal."""
+
+from rich.console import Console
+from rich.style import Style
+from rich.text import Span, Text
+from textual.strip import Strip
+
+from workbench.text import visible
+
+Shown = str | Text
+
+# Terminal colour names, which each theme maps to its own palette. So a Text looks right in both themes.
+GOOD = "green"
+BAD = "red"
+WARN = "yellow"
+ACCENT = "blue"
+INFO = "cyan"
+SPECIAL = "magenta"
+MUTED = "bright_black"
+
+
+def _spelt_out(plain: str) -> str:
+    return visible(plain).replace("\t", "    ")
+
+
+def safe(text: Shown, style: str = "") -> Text:
+    """Text that any widget can show as it is. A `Text` keeps its own styles."""
+    if isinstance(text, str):
+        return Text(_spelt_out(text), style)
+    plain = text.plain
+    spelt = _spelt_out(plain)
+    if spelt == plain:
+        return text
+    spans = [Span(len(_spelt_out(plain[:start])), len(_spelt_out(plain[:end])), how) for start, end, how in text.spans]
+    return Text(spelt, text.style, spans=spans)
+
+
+def join(*parts: Shown | tuple[str, str], between: str = "") -> Text:
+    """One safe Text from strings, Texts and `(string, style)` pairs. Empty parts are left out."""
+    texts = (safe(*part) if isinstance(part, tuple) else safe(part) for part in parts)
+    return Text.assemble(*[piece for text in texts if text for piece in (Text(between, MUTED), text)][1:])
+
+
+def part_of(text: Text, start: int, end: int) -> Text:
+    """`text[start:end]`, without the copy of the whole text that Rich makes."""
+    spans = [
+        Span(max(span.start, start) - start, min(span.end, end) - start, span.style)
+        for span in text.spans
+        if span.start < end and span.end > start
+    ]
+    return Text(text.plain[start:end], text.style, spans=spans)
+
+
+def fit(text: Shown, width: int, right: bool = False) -> Text:
+    """One safe line of exactly `width` cells, cut with an ellipsis or padded."""
+    if width <= 0:
+        return Text()
+    enough = width * 4  # room for combining marks, which take no cell
+    line = safe(text[:enough] if isinstance(text, str) else part_of(text, 0, enough))
+    line.plain = line.plain.replace("\n", "↵")
+    line.truncate(width, overflow="ellipsis")
+    line.align("right" if right else "left", width)
+    return line
+
+
+def to_strip(line: Text, console: Console, base: Style, width: int) -> Strip:
+    """A safe single line as a Line API widget draws it."""
+    return Strip(Text.assemble(line).render(console)).apply_style(base).adjust_cell_length(width, base)
+
+
+def bar(share: float, width: int = 10, style: str = ACCENT, start: float = 0.0) -> Text:
+    """A bar of `width` cells, filled for `share` (0 to 1) of them from `start`. Any share above 0 shows."""
+    before = min(max(int(start * width), 0), width - 1)
+    filled = min(max(round(share * width), 1), width - before) if share > 0 else 0
+    if share < 1:
+        filled = min(filled, max(width - 1, 1))
+    return Text.assemble(("·" * before, MUTED), ("━" * filled, style), ("·" * (width - before - filled), MUTED))

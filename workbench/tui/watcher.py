@@ -1,0 +1,98 @@
+"""One watcher on the project's folders, which says which files changed on disk."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from textual.message import Message
+
+MOST_WATCHED_FOLDERS = 4_000
+_SPEC_FOLDERS = ("cases", "oracles")
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages", "venv"}
+# Outside cases/ and oracles/, only files that a case, a grader or an agent could be made of count.
+_SOURCE_ENDINGS = {".toml", ".py", ".md", ".txt", ".json", ".jsonl", ".gz", ".csv", ".tsv", ".yaml", ".yml"}
+
+
+@dataclass
+class FilesChanged(Message):
+    paths: frozenset[Path]
+    """Absolute. A folder stands for all that it holds. Empty the first time, when watching begins."""
+
+
+def _skipped(root: Path, path: Path) -> bool:
+    name = path.name
+    return name.startswith(".") or name in _SKIPPED_FOLDERS or path == root / "sessions"
+
+
+def watched_folders(root: Path) -> set[Path]:
+    """The root and the folders below it, those of cases and oracles first. Outside a project, the root alone."""
+    specs = [root / name for name in _SPEC_FOLDERS if (root / name).is_dir()]
+    folders = {root, *specs}
+    for starts in (specs, [root] if specs else []):
+        queue = deque(starts)
+        while queue and len(folders) < MOST_WATCHED_FOLDERS:
+            try:
+                with os.scandir(queue.popleft()) as entries:
+                    below = [Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False)]
+            except OSError:
+                continue
+            below = [path for path in below if path not in folders and not _skipped(root, path)]
+            folders.update(below[: MOST_WATCHED_FOLDERS - len(folders)])
+            queue.extend(below)
+    return folders
+
+
+class Watcher:
+    """Each folder is watched by itself, because a recursive watch would descend into .venv and sessions/."""
+
+    def __init__(self, root: Path, post: Callable[[FilesChanged], object]) -> None:
+        self._root, self._post = root, post
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="watcher", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join(timeout=1)
+
+    def _watch(self) -> None:
+        # Unlike `watchfiles.watch`, its backend lets us know the moment from which no change is missed.
+        from watchfiles._rust_notify import RustNotify
+
+        changed: set[Path] = set()
+        polling = False
+        while not self._stopping.is_set():
+            folders = watched_folders(self._root)
+            try:
+                notifier = RustNotify([str(folder) for folder in folders], False, polling, 1000, False, True)
+            except OSError as error:
+                # A folder went away meanwhile, or the system has no watches left.
+                polling = polling or not isinstance(error, FileNotFoundError)
+                self._post(FilesChanged(frozenset(changed)))
+                changed = set()
+                self._stopping.wait(0.2)
+                continue
+            with notifier:
+                if watched_folders(self._root) != folders:
+                    continue
+                self._post(FilesChanged(frozenset(changed)))
+                while not isinstance(events := notifier.watch(200, 20, 0, self._stopping), str):
+                    changed = set(self._relevant((Path(name) for _, name in events), folders))
+                    if any(path in folders or path.is_dir() for path in changed):
+                        break
+                    if changed:
+                        self._post(FilesChanged(frozenset(changed)))
+
+    def _relevant(self, paths: Iterable[Path], folders: set[Path]) -> Iterable[Path]:
+        for path in paths:
+            if _skipped(self._root, path) or path.name.endswith("~"):
+                continue
+            in_specs = any(path.is_relative_to(self._root / name) for name in _SPEC_FOLDERS)
+            if in_specs or path.suffix in _SOURCE_ENDINGS or path in folders or path.is_dir():
+                yield path
