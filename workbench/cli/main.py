@@ -1,0 +1,78 @@
+"""The `workbench` command. A subcommand's module is imported only when it is used."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from workbench.cli.options import Place
+from workbench.errors import WorkbenchError
+from workbench.text import visible
+
+BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+COMMANDS = {
+    "init": "init",
+    "new": "new",
+    "list": "list_cases",
+    "verify": "verify",
+    "run": "run",
+    "sessions": "sessions",
+    "show": "show",
+    "fork": "fork",
+    "regrade": "regrade",
+    "review": "review",
+    "calibrate": "calibrate",
+    "compare": "compare",
+    "gate": "gate",
+    "import": "import_log",
+    "export": "export",
+    "schema": "schema",
+    "doctor": "doctor",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"workbench.cli.{COMMANDS[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(BROKEN_PIPE)
+        except (WorkbenchError, OSError) as error:
+            click.echo(visible(str(error)), err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("-C", "root", default=".", metavar="DIR", type=click.Path(file_okay=False), help="The project's folder.")
+@click.option("--no-sandbox", is_flag=True, help="Run agents, `shell` and tests with no sandbox. It is recorded.")
+@click.version_option(package_name="eval-workbench", prog_name="workbench")
+@click.pass_context
+def main(ctx: click.Context, root: str, no_sandbox: bool) -> None:
+    """Test AI agents: write a case, prove its grader, watch a trial, gate the release.
+
+    With no command, it opens the TUI.
+    """
+    ctx.obj = Place(Path(root).resolve(), sandbox=not no_sandbox)
+    if ctx.invoked_subcommand is None:
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise WorkbenchError("The TUI needs a terminal. For the headless commands, see `workbench --help`.")
+        from workbench.tui.app import WorkbenchApp
+
+        app = WorkbenchApp(ctx.obj.root, sandbox=not no_sandbox)
+        app.run()
+        ctx.exit(app.return_code or 0)

@@ -1,0 +1,80 @@
+"""Prints JSON for programs, and safe text and tables for people."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import click
+
+from workbench.text import visible
+
+_GLYPHS = {"green": "✓", "red": "✗", "yellow": "!", "cyan": "?"}
+_COLOURS = {
+    **dict.fromkeys(("passed", "completed", "trusted", "accepted"), "green"),
+    **dict.fromkeys(("failed", "broken", "rejected"), "red"),
+    **dict.fromkeys(("pending", "unproven", "needs_review"), "cyan"),
+}
+
+
+class Styled(str):
+    """Text that `say` and `print_table` show in a colour."""
+
+    colour: str | None = None
+    bold = False
+
+
+def styled(text: str, colour: str | None = None, bold: bool = False) -> Styled:
+    result = Styled(text)
+    result.colour, result.bold = colour, bold
+    return result
+
+
+def status(word: str) -> Styled:
+    """A run status, stop, grade, grader status or verdict, with its glyph and colour."""
+    colour = _COLOURS.get(word, "yellow")
+    return styled(f"{_GLYPHS[colour]} {word}", colour)
+
+
+def say(*parts: str, err: bool = False) -> None:
+    """One line. Whatever the parts hold, they stay text."""
+    click.echo("".join(_painted(part, visible(part)) for part in parts), err=err, color=None if _in_colour() else False)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.cells import cell_len
+
+    lines = [[styled(title, bold=True) for title in header], *rows]
+    texts = [[visible(cell).replace("\n", " ").replace("\t", " ") for cell in line] for line in lines]
+    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    for line, shown in zip(lines, texts, strict=True):
+        cells = (
+            _painted(cell, text) + " " * (width - cell_len(text))
+            for cell, text, width in zip(line, shown, widths, strict=True)
+        )
+        click.echo("  ".join(cells).rstrip(), color=None if _in_colour() else False)
+
+
+def print_json(report: Mapping[str, Any]) -> None:
+    """A value that is an iterator is written as a list, one item at a time, so that memory stays flat."""
+    write = sys.stdout.write
+    for index, (key, value) in enumerate(report.items()):
+        write(f"{', ' if index else '{'}{json.dumps(key)}: ")
+        if isinstance(value, Iterator):
+            write("[")
+            for number, item in enumerate(value):
+                write(f"{', ' if number else ''}{json.dumps(item)}")
+            write("]")
+        else:
+            write(json.dumps(value))
+    write("}\n")
+    sys.stdout.flush()
+
+
+def _in_colour() -> bool:
+    return not os.environ.get("NO_COLOR")
+
+
+def _painted(part: str, text: str) -> str:
+    return click.style(text, fg=part.colour, bold=part.bold or None) if isinstance(part, Styled) else text

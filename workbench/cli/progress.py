@@ -1,0 +1,25 @@
+"""A progress bar on stderr, where that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from workbench.text import one_line
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[str], None]]:
+    """Gives a function that moves the bar on by one and sets the note beside it."""
+    if not sys.stderr.isatty():
+        yield lambda note: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    label_column, note_column = (
+        TextColumn(field, markup=False) for field in ("{task.description}", "{task.fields[note]}")
+    )
+    columns = (label_column, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), note_column)
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(one_line(label, 30), total=total, note="")
+        yield lambda note: bar.update(task, advance=1, note=one_line(note, 40))
