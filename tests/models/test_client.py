@@ -61,7 +61,7 @@ async def test_a_request_equals_the_official_sdks(api):
                 model="m", system="Be brief.", messages=messages, max_tokens=9, stop_sequences=["x"]
             )
     assert reply.sent == server.requests[0] == server.requests[1] and server.paths[0] == server.paths[1]
-    for name in ("authorization", "x-api-key", "anthropic-version", "content-type", "accept"):
+    for name in ("authorization", "anthropic-version", "content-type", "accept"):
         assert server.headers[0].get(name) == server.headers[1].get(name)
     assert (reply.message.text, reply.input_tokens, reply.output_tokens, reply.cost) == ("Done.", 10, 5, None)
 

@@ -54,7 +54,7 @@ def _write_blocks(message: Message, names: ToolNames | None) -> list[Json]:
         text = message.text if message.text.strip() or not message.is_error else _BLANK
         flag = {"is_error": True} if message.is_error else {}
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": text, **flag}]
-    blocks = [{"type": "text", "text": message.text}] if message.text.strip() else []
+    blocks: list[Json] = [{"type": "text", "text": message.text}] if message.text.strip() else []
     for call in message.calls:
         use: Json = {"type": "tool_use", "id": call.id, "name": names.wire(call.tool) if names else call.tool}
         blocks.append({**use, "input": wire.arguments_object(call)})

@@ -50,8 +50,9 @@ def resolve_endpoint(
     if not (api_key_env or _variable(key_env)) and vendor == "anthropic" and _variable("ANTHROPIC_AUTH_TOKEN"):
         key_env = "ANTHROPIC_AUTH_TOKEN"
     key = _variable(key_env)
-    sent = _vendor_headers(vendor, key, key_env) | {name.lower(): value for name, value in (headers or {}).items()}
     is_vendor = host == urlsplit(VENDOR_URLS[vendor]).hostname
+    sent = _vendor_headers(vendor, key, key_env, is_vendor)
+    sent |= {name.lower(): value for name, value in (headers or {}).items()}
     if not key and (api_key_env or (is_vendor and not any(map(names_a_key, sent)))):
         if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", key_env):  # It may be the key itself, so it is not repeated.
             raise ModelError("api_key_env names no variable that is set. Give the variable's name, not the key.", True)
@@ -81,7 +82,7 @@ def _host(url: str, source: str) -> str:
     raise ModelError(f'{source} is not a plain http or https URL. Write it like "http://127.0.0.1:8080/v1".', True)
 
 
-def _vendor_headers(vendor: str, key: str, key_env: str) -> dict[str, str]:
+def _vendor_headers(vendor: str, key: str, key_env: str, is_vendor: bool) -> dict[str, str]:
     headers = {"accept": "application/json", "content-type": "application/json"}
     if vendor == "openai":
         headers["openai-organization"] = _variable("OPENAI_ORG_ID")
@@ -91,10 +92,10 @@ def _vendor_headers(vendor: str, key: str, key_env: str) -> dict[str, str]:
         for line in _variable("ANTHROPIC_CUSTOM_HEADERS").splitlines():
             name, _, value = line.partition(":")
             headers[name.strip().lower()] = value.strip()
-    if key and (vendor == "openai" or key_env == "ANTHROPIC_AUTH_TOKEN"):
+        if not is_vendor and key_env != "ANTHROPIC_AUTH_TOKEN":
+            headers["x-api-key"] = key  # Older SDKs sent this, and some compatible servers read no other.
+    if key:
         headers["authorization"] = f"Bearer {key}"
-    elif key:
-        headers["x-api-key"] = key
     return {name: value for name, value in headers.items() if value}
 
 

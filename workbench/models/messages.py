@@ -33,7 +33,7 @@ class User:
 
 @dataclass(frozen=True, slots=True)
 class Assistant:
-    """A model's turn. `native` is JSON that only its own API reads, and wants back verbatim, such as thinking blocks."""
+    """A model's turn. `native` is JSON that its own API wants back verbatim, such as thinking blocks."""
 
     text: str
     calls: tuple[CallRequest, ...] = ()

@@ -124,7 +124,7 @@ def write_response(reply: Reply, stamp: str) -> Json:
 
 def split_events(body: Json) -> list[Json]:
     """A stream that spells out the response body."""
-    opening = {"response": {**body, "status": "in_progress", "output": [], "usage": None}}
+    opening: Json = {"response": {**body, "status": "in_progress", "output": [], "usage": None}}
     events: list[tuple[str, Json]] = [("created", opening), ("in_progress", opening)]
     for index, item in enumerate(body["output"]):
         events += _item_events(index, item)
