@@ -1,0 +1,1 @@
+"""Is the grader right? Samples, mutants and findings."""

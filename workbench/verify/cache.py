@@ -1,0 +1,82 @@
+"""Verifications kept by fingerprint, so that the gate and the case list need not verify again."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from workbench.errors import WorkbenchError
+from workbench.spec.fingerprint import fingerprint
+from workbench.spec.loaded import Case
+from workbench.spec.project import Project
+from workbench.verify.result import Verification
+from workbench.verify.stored import from_json, to_json
+
+if TYPE_CHECKING:
+    from workbench.grading.grader import Grading
+
+
+def cached_verification(project: Project, case: Case) -> Verification | None:
+    """None where the case was not verified as it is now."""
+    with suppress(OSError, ValueError, RecursionError, WorkbenchError):
+        key, _, body = _file(project, case).read_text("ascii").partition("\n")
+        if key == _key(project, case, body):
+            return from_json(body)
+    return None
+
+
+def verified(
+    project: Project, case: Case, grading: "Grading", *, cancelled: Callable[[], bool] | None = None
+) -> Verification:
+    """From the cache, or else verified now and kept."""
+    from workbench.verify.verifier import verify_case
+
+    if (verification := cached_verification(project, case)) is None:
+        verification = verify_case(project, case, grading, cancelled=cancelled)
+        remember(project, case, verification)
+    return verification
+
+
+def remember(project: Project, case: Case, verification: Verification) -> None:
+    """Keeps a full verification. Where that cannot be done, the only cost is verifying again."""
+    if verification.samples_only:
+        return
+    file = _file(project, case)
+    draft = file.with_name(uuid4().hex)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not (ignore := file.parent.parent / ".gitignore").exists():
+            ignore.write_text("*\n")
+        body = to_json(verification)
+        draft.write_text(f"{_key(project, case, body)}\n{body}", "ascii")
+        os.replace(draft, file)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _file(project: Project, case: Case) -> Path:
+    return project.root / ".workbench" / "verified" / fingerprint(case.id)
+
+
+def _key(project: Project, case: Case, body: str) -> str:
+    """Of all that decides the result, and of the stored text, so that a damaged one is never read."""
+    oracle, spec = case.oracle, case.oracle.spec
+    folders = [case.sources.folder_fingerprint(oracle.folder / s.workspace) for s in case.samples if s.workspace]
+    task = [case.id, case.task_fingerprint, case.spec.draft]
+    proof: list[Any] = [case.samples, folders, spec.not_covered, spec.waived]
+    return fingerprint(
+        task, oracle.fingerprint, proof, project.settings.verify.edition, project.sandbox, _engine(), body
+    )
+
+
+@cache
+def _engine() -> str:
+    """Of the code that grades and mutates, so that another release verifies again."""
+    package = Path(__file__).parent.parent
+    return fingerprint(
+        [f.read_bytes() for part in ("grading", "verify") for f in sorted((package / part).rglob("*.py"))]
+    )

@@ -1,0 +1,161 @@
+"""What verifying a grader found."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from workbench.evidence.evidence import Call, Evidence
+from workbench.evidence.files import with_changes
+from workbench.grading.grade import Grade
+from workbench.spec.oracle import Expectation
+from workbench.text import counted
+
+GraderStatus = Literal["trusted", "doubtful", "unproven", "broken"]
+GRADER_STATUSES: tuple[GraderStatus, ...] = ("trusted", "doubtful", "unproven", "broken")
+FindingKind = Literal["misjudged", "crash", "flaky", "blind", "brittle"]
+FINDING_KINDS: tuple[FindingKind, ...] = ("misjudged", "crash", "flaky", "blind", "brittle")
+EXPECTATIONS: tuple[Expectation, ...] = ("correct", "wrong", "equivalent")
+
+
+@dataclass(frozen=True, slots=True)
+class SampleResult:
+    name: str
+    expect: Expectation
+    grade: Grade
+
+    @property
+    def as_expected(self) -> bool:
+        return self.grade.status == ("failed" if self.expect == "wrong" else "passed")
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """How a mutant differs from its sample. What is None stays as it is."""
+
+    files: dict[str, bytes | None] = field(default_factory=dict)
+    """New bodies by path. None is a deletion."""
+    state: dict[str, Any] | None = None
+    calls: tuple[Call, ...] | None = None
+    answer: str | None = None
+
+    def applied_to(self, sample: Evidence) -> Evidence:
+        return replace(
+            sample,
+            files=with_changes(sample.files, self.files),
+            state=sample.state if self.state is None else self.state,
+            calls=sample.calls if self.calls is None else list(self.calls),
+            answer=sample.answer if self.answer is None else self.answer,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One side-by-side view of a mutant. Of a long text, only the lines around the change are held."""
+
+    place: str
+    """A file's path, or `answer`, `state` or `calls`."""
+    before: bytes | None
+    after: bytes | None
+    """None is a file that is not there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    id: str
+    """The change and the place, as in `negated@answer`. It is what `waived` names."""
+    kind: FindingKind
+    title: str
+    """A few words, for a list."""
+    message: str
+    """What was seen and why it matters."""
+    advice: str
+    """What to do about it."""
+    sample: str
+    """The name of the sample that it is about, or that its mutant was made from."""
+    differences: tuple[Difference, ...] = ()
+    """From the sample to the smallest mutant or, with no mutant, from the case's start to the sample."""
+    edit: Edit | None = None
+    """The smallest mutant. None where there is nothing to keep as a sample, as for a finding about a sample."""
+    mutants: int = 0
+    """How many mutants it stands for."""
+    offer: dict[str, Any] | None = None
+    """The TOML keys of a built-in check that would close the hole."""
+
+    @property
+    def can_be_waived(self) -> bool:
+        """A sample that gets the wrong grade is mended or removed, never excused."""
+        return self.mutants > 0 and self.kind != "flaky"
+
+
+@dataclass(frozen=True, slots=True)
+class Waiver:
+    finding: Finding
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    wrong_tried: int = 0
+    wrong_caught: int = 0
+    equivalents_tried: int = 0
+    equivalents_passed: int = 0
+    places_tried: int = 0
+    places: int = 0
+    """The values, rows, lines and files of the correct samples. Of a large sample, a spread is tried."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    case: str
+    status: GraderStatus
+    reason: str
+    """Why it has that status, in a sentence."""
+    samples: tuple[SampleResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """The gravest first. Waived ones are left out."""
+    waived: tuple[Waiver, ...] = ()
+    stale_waivers: tuple[str, ...] = ()
+    """Ids in `waived` that no finding of this case has."""
+    advice: tuple[Finding, ...] = ()
+    """Findings from mutants of a later edition than the project's. They do not count."""
+    not_covered: tuple[str, ...] = ()
+    counts: Counts = Counts()
+    unused_checks: tuple[str, ...] = ()
+    """The checks that ran and never failed a wrong sample or mutant."""
+    samples_only: bool = False
+
+    @property
+    def summary(self) -> str:
+        """`4/4 samples · 41 of 42 wrong mutants caught · 6/6 equivalents pass`"""
+        counts = self.counts
+        parts = [f"{sum(sample.as_expected for sample in self.samples)}/{len(self.samples)} samples"]
+        if counts.wrong_tried:
+            parts.append(f"{counts.wrong_caught:,} of {counted(counts.wrong_tried, 'wrong mutant')} caught")
+        if counts.equivalents_tried:
+            parts.append(f"{counts.equivalents_passed:,}/{counts.equivalents_tried:,} equivalents pass")
+        if counts.places_tried < counts.places:
+            parts.append(f"{counts.places_tried:,} of {counts.places:,} places tried")
+        return " · ".join(parts)
+
+
+def decide(samples: Iterable[SampleResult], findings: Iterable[Finding], draft: bool) -> tuple[GraderStatus, str]:
+    """The status, and the reason for it."""
+    kinds = [finding.kind for finding in findings]
+    faults = {
+        "misjudged": "A sample gets the wrong grade.",
+        "crash": "A check errors where it should pass or fail.",
+        "flaky": "The same evidence got two grades.",
+    }
+    if reasons := [reason for kind, reason in faults.items() if kind in kinds]:
+        return "broken", " ".join(reasons)
+    written = {sample.expect for sample in samples}
+    if missing := [expect for expect in EXPECTATIONS if expect not in written]:
+        names = " or ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
+        return "unproven", f"There is no {names} sample. Add one of each kind."
+    if draft:
+        return "unproven", "The case is a draft. Confirm the right result, then remove `draft`."
+    if kinds:
+        does = {"blind": "passes wrong work", "brittle": "fails right work"}
+        what = " and ".join(words for kind, words in does.items() if kind in kinds)
+        return "doubtful", f"It {what}: {counted(len(kinds), 'finding')} to settle."
+    return "trusted", "No sample is misjudged, and no finding is left to settle."

@@ -1,0 +1,40 @@
+"""A verification as JSON text, and back."""
+
+import json
+from base64 import b64decode, b64encode
+from dataclasses import fields
+from typing import Any
+
+from workbench.evidence.evidence import Call
+from workbench.grading.grade import CheckResult, Grade
+from workbench.verify.result import Counts, Difference, Edit, Finding, SampleResult, Verification, Waiver
+
+_RECORDS = (Verification, SampleResult, Grade, CheckResult, Finding, Waiver, Difference, Edit, Call, Counts)
+_READERS: dict[str, Any] = {
+    "bytes": b64decode,
+    "tuple": tuple,
+    "dict": dict,
+    **{record.__name__: lambda values, record=record: record(*values) for record in _RECORDS},
+}
+
+
+def to_json(verification: Verification) -> str:
+    return json.dumps(_tagged(verification))
+
+
+def from_json(text: str) -> Verification:
+    verification: Verification = json.loads(text, object_pairs_hook=lambda pairs: _READERS[pairs[0][0]](pairs[0][1]))
+    return verification
+
+
+def _tagged(value: Any) -> Any:
+    """Every object has one key, its type, so that no value of an author's can be taken for a record."""
+    if isinstance(value, _RECORDS):
+        return {type(value).__name__: [_tagged(getattr(value, each.name)) for each in fields(value)]}
+    if isinstance(value, bytes):
+        return {"bytes": b64encode(value).decode()}
+    if isinstance(value, dict):
+        return {"dict": [[key, _tagged(item)] for key, item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [_tagged(item) for item in value]}
+    return [_tagged(item) for item in value] if isinstance(value, list) else value
