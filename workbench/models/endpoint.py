@@ -10,7 +10,7 @@ from workbench.models.failures import ModelError
 from workbench.models.secrets import known_secrets, names_a_key, spellings
 
 VENDOR_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
-ANTHROPIC_VERSION = "2023-06-01"
+ANTHROPIC_VERSION = "2026-10-21"  # As the official SDK sends. An agent's headers can name another.
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
