@@ -12,6 +12,8 @@ def save_screen(app, path):
     """Write an SVG, or a PNG if the path ends so. A PNG needs rsvg-convert."""
     svg = app.export_screenshot(simplify=True).replace("<svg ", '<svg xml:space="preserve" ', 1)
     if Path(path).suffix == ".png":
+        # rsvg-convert ignores textLength, so the font is sized to be exactly as wide as a cell.
+        svg = svg.replace("font-size: 20px", "font-size: 19.825px")
         subprocess.run(["rsvg-convert", "--output", str(path)], input=svg.encode(), check=True)
     else:
         Path(path).write_text(svg, encoding="utf-8")

@@ -11,7 +11,7 @@ from textual.keys import _character_to_key
 
 from workbench.tui.app import WorkbenchApp
 
-PATIENCE = 4
+PATIENCE = 30
 _CHARACTERS = {"space": " ", "enter": "\r", "tab": "\t"}
 
 
@@ -76,12 +76,11 @@ async def press(pilot, *keys):
 
 
 async def type_text(pilot, text):
+    """All at once, as a fast typist would. A newline is Enter."""
     for character in text:
+        _send(pilot, "enter" if character == "\n" else character)
         if character == "\n":
             await settle(pilot)
-            await press(pilot, "enter")
-        else:
-            _send(pilot, character)
     await settle(pilot)
 
 

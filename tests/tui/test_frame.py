@@ -3,6 +3,7 @@ import sys
 from contextlib import nullcontext
 
 import pytest
+from textual.events import Key
 
 from tests.support.projects import ProjectFolder
 from tests.support.screen import click, open_app, press, screen_text, see, see_no, type_text, until
@@ -51,7 +52,16 @@ async def test_filter_and_marks(folder):
         assert pilot.app.cases.case_id is None
 
 
-async def test_statuses_and_notes_stay_whole_beside_a_long_name(folder):
+async def test_keys_typed_ahead_of_the_screen_keep_their_order(folder):
+    async with open_app(folder.root) as pilot:
+        for key in ("4", "/", "t", "h", "enter", "space", ":", "z", "o", "enter", "T"):
+            pilot.app.post_message(Key(key, " " if key == "space" else key if len(key) == 1 else None))
+        await until(pilot, lambda: not pilot.app.current_theme.dark)
+        assert (pilot.app.tab_name, pilot.app.cases.marked_ids) == ("compare", ["theme"])
+        assert pilot.app.frame.maximized is pilot.app.cases
+
+
+async def test_a_note_stays_whole_beside_a_long_name(folder):
     name = "退款-a-very-long-name-for-a-case"
     folder.theme(name)
     async with open_app(folder.root) as pilot:

@@ -2,19 +2,15 @@
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from textual.app import App
-from textual.events import Event, Key
 
 from workbench.errors import WorkbenchError
 from workbench.tui.cases.items import Item, items_of
 from workbench.tui.cases.pane import CasePane
 from workbench.tui.frame import Frame
-from workbench.tui.kit.actions import offer_for, offers_of
-from workbench.tui.kit.lines import Lines
+from workbench.tui.keyboard import KeyboardApp
+from workbench.tui.kit.dialogs import confirm
 from workbench.tui.kit.messages import in_thread, reporting, spawn
 from workbench.tui.kit.pane import focus_inside
 from workbench.tui.kit.theme import DARK, DARK_PALETTE, LIGHT, LIGHT_PALETTE
@@ -24,8 +20,6 @@ from workbench.tui.watcher import FilesChanged, Watcher
 if TYPE_CHECKING:
     from workbench.spec.project import Project
     from workbench.tui.tab import Tab
-
-_LONGEST_HOLD = 2.0
 
 
 def _load(root: Path, sandbox: bool) -> "tuple[Project | None, list[Item]]":
@@ -37,7 +31,7 @@ def _load(root: Path, sandbox: bool) -> "tuple[Project | None, list[Item]]":
     return project, items_of(project)
 
 
-class WorkbenchApp(App[None], inherit_bindings=False):
+class WorkbenchApp(KeyboardApp, inherit_bindings=False):
     TITLE = "Workbench"
     ENABLE_COMMAND_PALETTE = False
     ESCAPE_TO_MINIMIZE = False
@@ -63,7 +57,6 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self._changed: set[Path] = set()
         self._loaded = asyncio.Event()
         self._reloading, self._mounting = asyncio.Lock(), asyncio.Lock()
-        self._opening = 0
 
     def get_default_screen(self) -> Frame:
         self.cases = CasePane(self.root, self._case_changed)
@@ -121,8 +114,6 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             spawn(self, self._offer_project)
 
     async def _offer_project(self) -> None:
-        from workbench.tui.kit.dialogs import confirm
-
         question = f"Create one in {self.root}?\n\nIt comes with example cases that run with no key and no network."
         if await confirm(self, "There is no project here", question, "create"):
             await self.create_project()
@@ -160,11 +151,11 @@ class WorkbenchApp(App[None], inherit_bindings=False):
 
     async def open_tab(self, name: str) -> Any:
         """Bring the tab of that name into view, and return it."""
-        self._opening += 1
+        self.tabs_opening += 1
         try:
             tab: Tab = await self.get_tab(name)
         finally:
-            self._opening -= 1
+            self.tabs_opening -= 1
         if not tab.display:
             in_body = self.frame.body.has_focus_within
             self.frame.minimize()
@@ -191,38 +182,3 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             if not await tab.before_quit():
                 return
         self.exit()
-
-    async def on_event(self, event: Event) -> None:
-        # A key on a list is acted on before the next is read, so that typing ahead of the screen is safe.
-        if isinstance(event, Key) and not event.is_forwarded:
-            await self._hold_keys()
-            if (self.focused is None or isinstance(self.focused, Lines)) and self._perform(event):
-                return
-        await super().on_event(event)
-
-    async def on_key(self, event: Key) -> None:
-        """A key that was not typed into a field. The field's own bindings come before our actions."""
-        event.prevent_default()
-        bound = self.screen.active_bindings.get(event.key)
-        if not (bound and await self.run_action(bound.binding.action, bound.node)):
-            self._perform(event)
-
-    def _perform(self, event: Key) -> bool:
-        if self.screen is self.frame:
-            offers = self.frame.offers()
-        else:
-            offers = offers_of(self.focused.ancestors_with_self if self.focused else [self.screen])
-        if offer := offer_for(event, offers):
-            offer.perform()
-        return offer is not None
-
-    async def _hold_keys(self) -> None:
-        """Let the last key's action begin, and a tab or dialog that it opens get ready for this one."""
-        for _ in range(4):
-            await asyncio.sleep(0)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LONGEST_HOLD):
-                while self._opening:
-                    await asyncio.sleep(0.005)
-                if ready := getattr(self.screen, "ready", None):
-                    await ready.wait()

@@ -89,8 +89,8 @@ class Frame(Screen[None], inherit_bindings=False):
     DEFAULT_CSS = """
     Frame {
         & > KeyBar { dock: bottom; background: $surface; }
-        & #problems { display: none; height: auto; max-height: 50%; border-title-color: $error; }
-        & #problems TextView { height: auto; max-height: 40vh; }
+        & #problems { display: none; height: auto; border-title-color: $error; }
+        & #problems TextView { height: auto; max-height: 8; }
         & #problems.-maximized TextView { height: 1fr; max-height: 100%; }
     }
     """
@@ -120,19 +120,21 @@ class Frame(Screen[None], inherit_bindings=False):
     def on_row_list_highlighted(self) -> None:
         self.refresh_bars()
 
+    def around_focus(self) -> list[DOMNode]:
+        return [node for node in self.focused.ancestors_with_self if self in node.ancestors] if self.focused else []
+
     def offers(self) -> list[Offer]:
         """Every action that a key could mean now: the focused pane's, the tab's, then those that work everywhere."""
-        near = [node for node in self.focused.ancestors_with_self if self in node.ancestors] if self.focused else []
         tab = [self.app.tab] if self.app.tab else []
-        return [*self.cases.fixes(), *offers_of([*near, *tab]), *self._elsewhere, *offers_of([self])]
+        return [*self.cases.fixes(), *offers_of([*self.around_focus(), *tab]), *self._elsewhere, *offers_of([self])]
 
     def _most_useful(self) -> Iterable[Offer]:
         """As `offers`, but the case list, which mostly has the focus, gives way to the tab."""
         offers = self.offers()
         nearest = {offer.action.key: offer for offer in reversed(offers)}
-        later = {self.cases: 1, self: 2}
+        later: dict[DOMNode, int] = {self.cases: 1, self: 2}
         live = (offer for offer in offers if nearest[offer.action.key] is offer)
-        return sorted(live, key=lambda offer: 0 if offer in self.cases.fixes() else later.get(offer.owner, 0))  # type: ignore[call-overload]
+        return sorted(live, key=lambda offer: 0 if offer in self.cases.fixes() else later.get(offer.owner, 0))
 
     def show_problems(self) -> None:
         """Show why the file under the cursor does not load, if it does not."""

@@ -50,10 +50,10 @@ def action_tables() -> Iterator[Table]:
 
 def _in_view(frame: Frame) -> list[DOMNode]:
     """The widgets whose actions are at hand, the focused ones first."""
-    near = [node for node in frame.focused.ancestors_with_self if frame in node.ancestors] if frame.focused else []
     tab = frame.app.tab
-    nodes = [*near, *(tab.walk_children(DOMNode, with_self=True) if tab else ()), frame.cases]
-    return list(dict.fromkeys(nodes))
+    in_tab = tab.walk_children(DOMNode, with_self=True) if tab else []
+    shown = [node for node in in_tab if all(above.display for above in node.ancestors_with_self)]
+    return list(dict.fromkeys([*frame.around_focus(), *shown, frame.cases]))
 
 
 def _heading(frame: Frame, node: DOMNode) -> str:

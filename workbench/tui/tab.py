@@ -40,6 +40,8 @@ The kit
                `open_in_editor(self, path, line)`.
     messages   `toast(self, text, severity)`; `await in_thread(function, *args)`; `spawn(self, async_function,
                latest="name")` starts work from a hook or a message handler, which must never await a dialog itself.
+               In a handler, `with reporting(self):` turns a WorkbenchError into a message. Quitting waits for
+               threads, so long work needs a way to stop.
 """
 
 from typing import TYPE_CHECKING, ClassVar

@@ -47,7 +47,10 @@ def line_input(value: str = "", placeholder: str = "") -> Input:
 
 
 class Dialog(ModalScreen[None], Generic[T]):
-    """Subclass it with `body()` and `ACTIONS`, end it with `answer(value)`, and `await dialog.ask(self)`."""
+    """Subclass it with `body()` and `ACTIONS`, end it with `answer(value)`, and `await dialog.ask(self)`.
+
+    A list or text with the class `grows` is kept short enough for the screen. With `large`, the dialog fills it.
+    """
 
     AUTO_FOCUS = ""
     ACTIONS: ClassVar[tuple[Action, ...]] = (Action("escape ctrl+c", "cancel", "Close the dialog.", "cancel"),)
@@ -91,6 +94,11 @@ class Dialog(ModalScreen[None], Generic[T]):
         focus_inside(self)
         self.ready.set()
 
+    def on_resize(self) -> None:
+        # Textual ignores a limit that is not in cells when it works out the height of the pane around it.
+        for widget in self.query(".grows"):
+            widget.styles.max_height = max(self.size.height - 9 + 2 * isinstance(widget, TextView), 1)
+
     def on_unmount(self) -> None:
         self._answered.set()
 
@@ -106,8 +114,8 @@ class Dialog(ModalScreen[None], Generic[T]):
             self.dismiss()
             self._answered.set()
 
-    def cancel(self) -> object:
-        return self.answer(None)
+    def cancel(self) -> None:
+        self.answer(None)
 
 
 class _Confirm(Dialog[bool]):
@@ -115,14 +123,14 @@ class _Confirm(Dialog[bool]):
         Action("y enter", "yes", "Go ahead.", "agree"),
         Action("n escape", "no", "Leave things as they are.", "cancel"),
     )
-    DEFAULT_CSS = "_Confirm TextView { height: auto; max-height: 16; }"
+    DEFAULT_CSS = "_Confirm TextView { height: auto; }"
 
     def __init__(self, title: Shown, question: Shown | Iterable[Shown], yes: str) -> None:
         super().__init__(title)
         self._question, self._yes = question, yes
 
     def body(self) -> Iterable[Widget]:
-        yield TextView(self._question)
+        yield TextView(self._question, classes="grows")
 
     def offers(self) -> Iterable[Offer]:
         return [Offer(self, Action("y", self._yes, "", "agree")), Offer(self, self.ACTIONS[1])]
@@ -133,14 +141,14 @@ class _Confirm(Dialog[bool]):
 
 class Reading(Dialog[None]):
     ACTIONS = (Action("escape enter q", "close", "Close the dialog.", "cancel"),)
-    DEFAULT_CSS = "Reading { & > Pane { width: 100; max-width: 96%; } & TextView { height: auto; max-height: 70vh; } }"
+    DEFAULT_CSS = "Reading { & > Pane { width: 100; max-width: 96%; } & TextView { height: auto; } }"
 
     def __init__(self, title: Shown, text: Shown | Iterable[Shown]) -> None:
         super().__init__(title)
         self._text = text
 
     def body(self) -> Iterable[Widget]:
-        yield TextView(self._text)
+        yield TextView(self._text, classes="grows")
 
 
 class _Ask(Dialog[str]):
@@ -187,7 +195,7 @@ class _Choose(Dialog[int]):
         Action("pagedown", "page down", "Move a page down.", "next_page", bar=False),
         Action("pageup", "page up", "Move a page up.", "previous_page", bar=False),
     )
-    DEFAULT_CSS = "_Choose { & > Pane { width: 90; max-width: 96%; } & _Options { max-height: 60vh; } }"
+    DEFAULT_CSS = "_Choose > Pane { width: 100; max-width: 96%; }"
 
     def __init__(self, title: Shown, count: int, row: Callable[[int], Row], columns: Sequence[Column], cursor: int):
         super().__init__(title)
@@ -195,7 +203,7 @@ class _Choose(Dialog[int]):
         self._matches: Sequence[int] = range(count)
         self._searched: list[list[str]] = []
         self._typed = ""
-        self._list = _Options(*columns, empty="Nothing matches." if count else "There is nothing to choose from.")
+        self._list = _Options(*columns, empty="Nothing matches." if count else "There are none.", classes="grows")
         self._list.show(count, self._match, cursor)
         self._list.styles.height = max(self._list.virtual_size.height, 1)
 

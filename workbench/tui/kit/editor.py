@@ -52,7 +52,10 @@ class CodeArea(TextArea):
 
 
 class _Edit(Dialog[str]):
-    ACTIONS = (Action("ctrl+s", "save", "Keep the text.", "save"),)
+    ACTIONS = (
+        Action("ctrl+s", "save", "Keep the text.", "save"),
+        Action("escape ctrl+c", "cancel", "Close the dialog.", "leave"),
+    )
     DEFAULT_CSS = "_Edit { & CodeArea { height: 1fr; scrollbar-size-vertical: 1; } & KeyBar { margin-top: 0; } }"
 
     def __init__(self, title: Shown, text: str, filename: str, hint: Shown, validate: Validate | None) -> None:
@@ -85,7 +88,7 @@ class _Edit(Dialog[str]):
         if self._check():
             self.answer(self._text)
 
-    async def cancel(self) -> None:
+    async def leave(self) -> None:
         if self._text == self._given or await confirm(self, "Unsaved changes", "Discard what you typed?", "discard"):
             self.answer(None)
 

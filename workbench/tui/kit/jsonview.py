@@ -8,6 +8,7 @@ from rich.text import Text
 
 from workbench.text import counted
 from workbench.tui.kit.actions import Action
+from workbench.tui.kit.dialogs import Reading
 from workbench.tui.kit.messages import toast
 from workbench.tui.kit.rows import RowList
 from workbench.tui.kit.text import ACCENT, GOOD, MUTED, SPECIAL, WARN, join
@@ -86,8 +87,6 @@ class JsonView(RowList):
         elif node.size:
             self._unfold(self.cursor)
         elif isinstance(node.value, str):
-            from workbench.tui.kit.dialogs import Reading
-
             self.app.push_screen(Reading(node.key or "Text", node.value))
         self.show(len(self._shown), self._line)
 

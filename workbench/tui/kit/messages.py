@@ -53,7 +53,7 @@ def spawn(node: DOMNode, work: Callable[[], Awaitable[object]], latest: str = ""
             await work()
 
     # Textual accepts the function itself, which leaves no coroutine unawaited if the worker is cancelled early.
-    return node.run_worker(reported, group=latest or "default", exclusive=bool(latest))  # type: ignore[arg-type]
+    return node.run_worker(reported, group=latest or "default", exclusive=bool(latest))
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
