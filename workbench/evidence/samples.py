@@ -1,10 +1,23 @@
-"""Evidence from a sample that an author wrote."""
+"""Evidence from a sample that an author wrote, and a sample from Evidence."""
 
-from dataclasses import replace
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, replace
+from typing import Any
 
+from workbench.errors import WorkbenchError
 from workbench.evidence.evidence import Call, Evidence, Usage
+from workbench.evidence.files import OVERFLOW, Cut, changes_between
+from workbench.spec.document import Document
+from workbench.spec.editing import TomlFile, write_atomically
+from workbench.spec.listing import cases_judged_by
 from workbench.spec.loaded import Case
-from workbench.spec.oracle import Sample, SampleUsage
+from workbench.spec.oracle import Expectation, OracleSpec, Sample, SampleUsage
+from workbench.spec.template import escaped
+
+MAX_INLINE_BYTES = 32 * 1024
+"""A larger file goes in a folder beside the TOML, which then stays easy to review."""
 
 
 def idle_evidence(case: Case) -> Evidence:
@@ -33,3 +46,102 @@ def sample_evidence(case: Case, sample: Sample) -> Evidence:
         answer=sample.answer,
         usage=Usage(used.model_requests, tool_calls, used.tokens, used.cost, used.seconds),
     )
+
+
+def split_files(files: Mapping[str, bytes]) -> tuple[dict[str, str], dict[str, bytes]]:
+    """The files that can be written in TOML, as text, and the binary or large ones."""
+    inline, apart = {}, {}
+    for path, body in sorted(files.items()):
+        if isinstance(body, Cut):
+            what = "Some files were" if path == OVERFLOW else f"{path} was"
+            raise WorkbenchError(f"{what} not kept with this trial ({body.decode()}), so it cannot be written out.")
+        text = body.decode(errors="replace") if len(body) <= MAX_INLINE_BYTES else ""
+        if text.encode() == body and "\0" not in text:
+            inline[path] = text
+        else:
+            apart[path] = bytes(body)
+    return inline, apart
+
+
+def call_keys(call: Call) -> dict[str, Any]:
+    try:
+        args = call.args if isinstance(call.args, dict | str) else json.dumps(call.args)
+        json.dumps(args, allow_nan=False)
+    except ValueError:
+        args = json.dumps(call.args)
+    result = json.loads(json.dumps(call.result, default=str), parse_constant=str)
+    error = call.error if call.error is None or call.error.strip() else "error"
+    keys = {"tool": call.tool if call.tool.strip() else "?", "args": None if args == {} else args, "result": result}
+    return {
+        key: value for key, value in {**keys, "error": error, "approval": call.approval}.items() if value is not None
+    }
+
+
+def evidence_keys(start: Evidence, evidence: Evidence) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The keys of a sample that turn `start` into `evidence`, and the files that must go in a folder."""
+    changes = {} if "files" in evidence.unknown else changes_between(start.files, evidence.files)
+    inline, apart = split_files({path: body for path, body in changes.items() if body is not None})
+    usage = {key: value for key, value in asdict(evidence.usage).items() if value and key != "tool_calls"}
+    if evidence.usage.tool_calls not in (None, len(evidence.calls)):
+        usage["tool_calls"] = evidence.usage.tool_calls
+    parts = {
+        "answer": evidence.answer,
+        "delete": sorted(path for path, body in changes.items() if body is None),
+        "usage": usage,
+        "files": inline,
+        "calls": [call_keys(call) for call in evidence.calls],
+    }
+    keys: dict[str, Any] = {key: value for key, value in parts.items() if value}
+    # Compared as text, since true == 1, and since the order of keys may be what the sample is about.
+    if "state" not in evidence.unknown and repr(evidence.state) != repr(start.state):
+        if not isinstance(evidence.state, dict) or _holds_nan(evidence.state):
+            raise WorkbenchError("This state is not a JSON object of finite numbers, so a sample cannot hold it.")
+        keys["state"] = evidence.state
+    return keys, apart
+
+
+def _holds_nan(value: Any) -> bool:
+    constants: list[str] = []
+    json.loads(json.dumps(value), parse_constant=constants.append)
+    return bool(constants)
+
+
+def sample_keys(
+    case: Case, evidence: Evidence, name: str, expect: Expectation
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """A table for `[[samples]]`, and its binary and large files by their path below oracles/."""
+    changes, apart = evidence_keys(idle_evidence(case), evidence)
+    keys: dict[str, Any] = {"name": name, "expect": expect}
+    if case.id != case.oracle.id or len(cases_judged_by(case.sources.root, case.oracle.id)) > 1:
+        keys["case"] = case.id
+    if apart:
+        stem = f"{case.oracle.id}/{re.sub(r'[^a-z0-9]+', '-', name.lower()).strip('-')[:40] or 'sample'}"
+        taken = {f"{case.oracle.id}/{each.name}" for each in (case.oracle.folder / case.oracle.id).glob("*")}
+        keys["workspace"] = free_name(stem, taken, "-")
+    files = {f"{keys['workspace']}/{path}": body for path, body in apart.items()}
+    keys |= changes
+    return escaped(keys) if case.spec.dataset else keys, files
+
+
+def free_name(name: str, taken: Collection[str], gap: str = " ") -> str:
+    """The name or, where it is taken, the name with the first free number after it."""
+    names = (f"{name}{gap}{number}" if number > 1 else name for number in range(1, len(taken) + 2))
+    return next(each for each in names if each not in taken)
+
+
+def add_sample(case: Case, evidence: Evidence, name: str, expect: Expectation, file: TomlFile | None = None) -> str:
+    """Saves the evidence as a sample of the case's oracle, and returns the name that it got.
+
+    Give `file`, the oracle's, to save other edits of it in the same write.
+    """
+    file = file or TomlFile.open(case.oracle.path)
+    taken = {str(sample.get("name")) for sample in file.keys.get("samples", ()) if isinstance(sample, dict)}
+    name = free_name(name.strip() or expect, taken)
+    keys, files = sample_keys(case, evidence, name, expect)
+    file.append(("samples",), keys)
+    if not case.spec.dataset:
+        Document(file.name, file.text).validate(OracleSpec)
+    for path, body in files.items():
+        write_atomically(case.oracle.folder / path, body)
+    file.save()
+    return name

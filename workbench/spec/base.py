@@ -114,6 +114,7 @@ def _known_version(version: int) -> int:
 # A date in TOML becomes its ISO text, as JSON would hold it. Only `Data`, for TOML and YAML files, keeps dates.
 Json = Annotated[Any, AfterValidator(lambda value: _checked(value, keep_dates=False))]
 JsonTable = Annotated[dict[str, Any], AfterValidator(lambda value: _checked(value, keep_dates=False))]
+Arguments = Annotated[dict[str, Any] | str, AfterValidator(lambda value: _checked(value, keep_dates=False))]
 Data = Annotated[Any, AfterValidator(lambda value: _checked(value, keep_dates=True))]
 
 FromRow = BeforeValidator(_number_from_row)

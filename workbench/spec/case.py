@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from workbench.spec.base import (
     FORMAT_VERSION,
     Amount,
+    Arguments,
     Count,
     Flag,
     FunctionReference,
@@ -99,7 +100,7 @@ class PastStep(Spec):
     user: str | None = Field(None, description="What the user said.")
     say: str = Field("", description="What the agent said.")
     tool: Words | None = Field(None, description="The tool that the agent called.")
-    args: JsonTable = Field({}, description="The call's arguments.")
+    args: Arguments = Field({}, description="The call's arguments, or their raw text where they were malformed.")
     result: Json = Field(None, description="The call's result.")
     error: str | None = Field(None, description="The call's error.")
 

@@ -12,6 +12,10 @@ _TOKEN = re.compile(
 )
 
 
+def has_comment(text: str) -> bool:
+    return any(token[0][0] == "#" for token in _TOKEN.finditer(text))
+
+
 class KeyLines:
     """Built from a text that has already parsed, so it need not check the grammar."""
 
@@ -20,6 +24,8 @@ class KeyLines:
         self._tokens.append(("\n", len(text)))
         self._text, self._next = text, 0
         self._offsets: dict[KeyPath, int] = {}
+        self.statements: list[tuple[KeyPath | None, int, int]] = []
+        """Each header (with its path) and pair (with None): the start of its first line and the end of its last."""
         self._read_document()
 
     def line(self, path: KeyPath) -> int | None:
@@ -46,6 +52,8 @@ class KeyLines:
         while self._peek() != end:
             written += self._peek()
             self._next += 1
+        if re.fullmatch(r"[A-Za-z0-9_-]+", written):
+            return (written,)
         table = tomllib.loads(f"{written} = 0")
         while isinstance(table, dict):
             [(key, table)] = table.items()
@@ -57,6 +65,7 @@ class KeyLines:
         lengths: Counter[KeyPath] = Counter()
         self._skip("\n")
         while self._next < len(self._tokens) - 1:
+            start = self._text.rfind("\n", 0, self._tokens[self._next][1]) + 1
             if brackets := self._skip("["):
                 keys, table = self._read_key("]"), ()
                 for depth, key in enumerate(keys, 1):
@@ -69,6 +78,7 @@ class KeyLines:
                 self._skip("]")
             else:
                 self._read_pair(table)
+            self.statements.append((table if brackets else None, start, self._tokens[self._next][1] + 1))
             self._skip("\n")
 
     def _read_pair(self, table: KeyPath) -> None:

@@ -19,3 +19,17 @@ def toml_stems(folder: Path) -> list[str]:
 def list_case_ids(root: Path) -> list[str]:
     """The ids of the case files, with none of them read."""
     return toml_stems(root / "cases")
+
+
+def cases_judged_by(root: Path, oracle_id: str) -> list[str]:
+    """The ids of the case files that use an oracle. One that does not parse is taken to use its own."""
+    import tomllib
+
+    def oracle_of(case_id: str) -> object:
+        try:
+            text = (root / "cases" / f"{case_id}.toml").read_text(encoding="utf-8-sig")
+            return tomllib.loads(text).get("oracle", case_id) if "oracle" in text else case_id
+        except (OSError, ValueError, RecursionError):
+            return case_id
+
+    return [case_id for case_id in list_case_ids(root) if oracle_of(case_id) == oracle_id]

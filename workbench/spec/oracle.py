@@ -7,7 +7,18 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from workbench.errors import suggestion
-from workbench.spec.base import FORMAT_VERSION, Amount, Count, Json, JsonTable, Spec, Version, Words, WorkspacePath
+from workbench.spec.base import (
+    FORMAT_VERSION,
+    Amount,
+    Arguments,
+    Count,
+    Json,
+    JsonTable,
+    Spec,
+    Version,
+    Words,
+    WorkspacePath,
+)
 from workbench.spec.checks import Check
 
 TOLERANCES = ("row_order", "column_order", "bom", "number_spelling", "letter_case", "width", "prose")
@@ -34,7 +45,7 @@ class SampleCall(Spec):
     json_keys = ("args", "result")
 
     tool: Words = Field(description="The tool's name.")
-    args: JsonTable = Field({}, description="Its arguments.")
+    args: Arguments = Field({}, description="Its arguments, or their raw text where they were malformed.")
     result: Json = Field(None, description="Its result.")
     error: Words | None = Field(None, description="Its error, if it failed or was denied.")
     approval: Literal["granted", "denied"] | None = Field(None, description="The approval that came before it.")

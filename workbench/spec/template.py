@@ -39,6 +39,15 @@ def fill(value: Any, cells: Mapping[str, str], path: KeyPath = ()) -> Any:
     return value
 
 
+def escaped(value: Any) -> Any:
+    """The value as a template that fills in to itself."""
+    if isinstance(value, str):
+        return re.sub(r"\{{2,}", lambda braces: f'{{{{ "{braces[0]}" }}}}', value)
+    if isinstance(value, dict):
+        return {escaped(key): escaped(item) for key, item in value.items()}
+    return [escaped(item) for item in value] if isinstance(value, list) else value
+
+
 def _filling(slot: re.Match[str], cells: Mapping[str, str], path: KeyPath) -> str:
     """The cell, escaped where the string is JSON, CEL or a regular expression, so that it cannot break out."""
     if slot["column"] is None:
