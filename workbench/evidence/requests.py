@@ -1,6 +1,6 @@
 """Exactly what a model was sent. Each request repeats the one before, so only the difference is kept."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from workbench.evidence.events import Event, ModelStep
@@ -41,3 +41,9 @@ def request_at(events: Iterable[Event], seq: int) -> Body | None:
         if event.seq >= seq:
             break
     return None
+
+
+def last_request(events: Sequence[Event]) -> Body:
+    """What the next request is a difference from."""
+    sent = (event.seq for event in reversed(events) if isinstance(event, ModelStep) and event.sent is not None)
+    return request_at(events, next(sent, 0)) or {}

@@ -1,0 +1,1 @@
+"""Sessions on disk: a readable manifest, and an append-only database of evidence and grades."""

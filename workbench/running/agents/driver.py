@@ -1,0 +1,25 @@
+"""What a run needs of an agent, whatever its kind."""
+
+from abc import ABC, abstractmethod
+from contextlib import AsyncExitStack
+
+from workbench.evidence.trial import Start
+from workbench.running.scene import Scene
+
+
+class Driver(ABC):
+    """One is shared by all the trials of a run. Its constructor refuses a set-up that cannot work."""
+
+    runs_programs = False
+    """It needs the workspace on disk, and a sandbox."""
+
+    async def open(self, resources: AsyncExitStack) -> None:  # noqa: B027
+        """Starts what its trials share."""
+
+    def observed(self, start: Start) -> Start:
+        """The start, marked with what cannot be seen of this agent."""
+        return start
+
+    @abstractmethod
+    async def play(self, scene: Scene) -> None:
+        """Goes on from the trial's events so far to its answer. Raises Stopped if it cannot get there."""

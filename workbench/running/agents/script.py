@@ -1,0 +1,52 @@
+"""Preset replies in the built-in tool loop."""
+
+import asyncio
+from typing import Any
+
+from workbench.evidence.events import ModelStep
+from workbench.models.messages import Assistant, CallRequest, Message
+from workbench.running.agents.loop import LoopDriver, Replier
+from workbench.running.scene import Scene, Stopped
+from workbench.spec.agents import ScriptAgent, ScriptStep
+
+
+class ScriptDriver(LoopDriver):
+    def __init__(self, agent: ScriptAgent, paced: bool) -> None:
+        self._agent, self._pace = agent, agent.pace if paced else 0
+
+    def replier(self, scene: Scene) -> Replier:
+        steps = iter(self._steps_left(scene))
+
+        async def reply_to(messages: list[Message], step: ModelStep) -> Assistant:
+            await asyncio.sleep(self._pace)
+            preset = next(steps, None)
+            if preset is None:
+                return Assistant("")
+            if preset.outage:
+                raise Stopped("model_error", f"{preset.outage} (scripted)")
+            if preset.tool is None:
+                return Assistant(preset.answer or "")
+            return Assistant(preset.say, (CallRequest(f"call_{len(scene.trial.events)}", preset.tool, preset.args),))
+
+        return reply_to
+
+    def _steps_left(self, scene: Scene) -> list[ScriptStep]:
+        """In a fork, the steps with which the script agrees with the kept ones have been played already."""
+        scripts = self._agent.scripts
+        script = scripts.get(scene.case.id) or next(
+            (steps for selector, steps in scripts.items() if scene.case.matches([selector])), self._agent.steps
+        )
+        steps = [step for step in script if not step.trials or scene.script_number in step.trials]
+        kept = [event for event in scene.trial.events if isinstance(event, ModelStep) and event.inherited == "fork"]
+        played = 0
+        while played < min(len(kept), len(steps)) and _calls(steps[played]) == _asked(kept[played]):
+            played += 1
+        return steps[played:]
+
+
+def _calls(step: ScriptStep) -> list[tuple[str, Any]]:
+    return [(step.tool, step.args)] if step.tool else []
+
+
+def _asked(step: ModelStep) -> list[tuple[str, Any]]:
+    return [(call["tool"], call["args"]) for call in step.calls]

@@ -1,0 +1,70 @@
+"""A trial's events as the conversation that a model is sent, and a case's fixed history as events."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from workbench.evidence.events import Event, ModelStep, ToolCall, UserMessage
+from workbench.models.messages import Assistant, CallRequest, Message, ToolResult, User
+from workbench.spec.case import CaseSpec
+
+
+def result_text(call: ToolCall) -> str:
+    if call.error is not None:
+        return f"Error: {call.error}"
+    return call.result if isinstance(call.result, str) else json.dumps(call.result, ensure_ascii=False)
+
+
+def exchange(step: ModelStep | None, calls: Sequence[ToolCall]) -> list[Message]:
+    """A model's turn and its results. It shows the calls as they were made, which a person may have edited."""
+    ids = [call.call_id or f"call_{call.seq}" for call in calls]
+    requests = tuple(
+        CallRequest(call_id, call.tool, call.args, None if isinstance(call.args, dict) else "not a JSON object")
+        for call_id, call in zip(ids, calls, strict=True)
+    )
+    turn = Assistant(step.text, requests, step.native) if step else Assistant("", requests)
+    results = [
+        ToolResult(each, result_text(call), call.error is not None) for each, call in zip(ids, calls, strict=True)
+    ]
+    return [turn, *results]
+
+
+def conversation(events: Iterable[Event]) -> list[Message]:
+    """Calls that were asked for and never made are left out, since a server wants a result for each."""
+    messages: list[Message] = []
+    step: ModelStep | None = None
+    calls: list[ToolCall] = []
+    for event in [*events, None]:
+        if isinstance(event, ToolCall):
+            calls.append(event)
+        elif event is None or isinstance(event, UserMessage | ModelStep):
+            if calls or (step and not step.calls and not step.error):
+                messages += exchange(step, calls)
+            step, calls = event if isinstance(event, ModelStep) else None, []
+            if isinstance(event, UserMessage):
+                messages.append(User(event.text))
+    return messages
+
+
+def opening_events(case: CaseSpec) -> list[Event]:
+    """The prompt, and the steps that the case gives as having happened already."""
+    events: list[Event] = [UserMessage(text=case.prompt)]
+    turn = 0
+    for past in case.history:
+        seq = len(events)
+        if past.user is not None:
+            events.append(UserMessage(seq=seq, text=past.user, inherited="case"))
+            turn = seq
+            continue
+        asked = [{"id": f"call_{seq}", "tool": past.tool, "args": past.args}] if past.tool else []
+        events.append(ModelStep(seq=seq, parent=turn, text=past.say, calls=asked, inherited="case"))
+        if past.tool:
+            call = ToolCall(tool=past.tool, args=past.args, result=past.result, error=past.error, call_id=f"call_{seq}")
+            call.seq, call.parent, call.inherited = seq + 1, seq, "case"
+            events.append(call)
+    return events
+
+
+def turns_left(case: CaseSpec, events: Iterable[Event]) -> list[str]:
+    """The case's later messages that have not been sent yet."""
+    sent = sum(isinstance(each, UserMessage) and not each.by_person and each.inherited != "case" for each in events)
+    return case.turns[sent - 1 :]

@@ -1,0 +1,177 @@
+"""Starts, resumes and forks sessions. Whatever can be refused is refused here, before a session exists."""
+
+from collections.abc import Sequence
+from copy import copy
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.trial import LOST_STOPS, Trial
+from workbench.grading.grader import Grading
+from workbench.running.identity import agent_variables, case_differences, changed_variables, environment, planned_case
+from workbench.running.run import MAX_JOBS, Run, RunOptions
+from workbench.running.stage import Prefix, Stage
+from workbench.spec.agents import Agent, ProgramAgent, ScriptAgent
+from workbench.spec.checks import TestsCheck
+from workbench.spec.loaded import Case
+from workbench.spec.project import Project
+from workbench.store.audit import audit
+from workbench.store.catalog import create_session, open_session, require_free_name
+from workbench.store.database import DamagedSession
+from workbench.store.manifest import Manifest
+from workbench.store.session import Session
+from workbench.store.writer import SessionWriter
+from workbench.text import counted
+
+MAX_TRIALS = 10_000_000
+
+
+def choose_cases(project: Project, agent: str, selectors: Sequence[str] = (), held_out: bool = False) -> list[Case]:
+    """The cases named or, by default, the agent's own. A held-out one must be asked for, by its id or by `held_out`."""
+    cases = project.select(selectors) if selectors else project.cases_for(project.agent(agent))
+    named = set(selectors)
+    chosen = [case for case in cases if held_out or not case.spec.held_out or {case.id, case.file_id} & named]
+    if not chosen:
+        if cases:
+            raise WorkbenchError("Every case chosen is held out. Name one, or pass --held-out.")
+        fix = "Mend `cases` in its settings." if project.case_ids else "Write one with `workbench new ID`."
+        raise WorkbenchError(f'There is no case for the agent "{agent}". {fix}')
+    return chosen
+
+
+def start_run(
+    project: Project, agent: str, cases: Sequence[Case], trials: int, options: RunOptions, name: str | None = None
+) -> Run:
+    return _new_run(project, _manifest(project, agent, cases, trials), cases, options, name)
+
+
+def fork_run(
+    project: Project,
+    source: Session,
+    trial: Trial,
+    step: int,
+    options: RunOptions,
+    *,
+    agent: str | None = None,
+    trials: int = 1,
+    name: str | None = None,
+) -> Run:
+    """A new session whose trials keep the first `step` tool calls of a trial, and go on from there."""
+    case = project.find_case(trial.case)
+    if case is None or source.manifest.kind == "import":
+        raise WorkbenchError(f'The project has no case "{trial.case}" to go on with. Make a case from the trial first.')
+    origin = {"session": source.name, "case": trial.case, "trial": trial.number, "step": step}
+    manifest = _manifest(project, agent or source.manifest.agent, [case], trials)
+    manifest = manifest.model_copy(update={"kind": "fork", "origin": origin})
+    return _new_run(project, manifest, [case], options, name, _prefix(trial, step))
+
+
+def resume_run(project: Project, folder: Path, options: RunOptions) -> Run:
+    """Runs the trials that are missing, or whose stop was not the agent's. Earlier attempts stay on record."""
+    session = SessionWriter(folder)
+    try:
+        cases = _unchanged_cases(project, session)
+        stage, grading = _prepare(project, project.agent(session.manifest.agent), cases, options)
+        done = bytearray(len(session.plan))
+        for row in session.rows():
+            done[row.slot] = row.stop not in LOST_STOPS
+        prefix = _origin_prefix(project, session.manifest) if session.manifest.kind == "fork" else None
+    except BaseException:
+        session.close()
+        raise
+    slots = (slot for slot, finished in enumerate(done) if not finished)
+    return Run(session, {case.id: case for case in cases}, stage, grading, options, slots, done.count(0), prefix)
+
+
+def _runs_programs(agent: Agent, cases: Sequence[Case]) -> bool:
+    tested = any(isinstance(check, TestsCheck) for case in cases for check in case.oracle.spec.checks)
+    return isinstance(agent, ProgramAgent) or tested or any("shell" in case.spec.builtins for case in cases)
+
+
+def _manifest(project: Project, agent_name: str, cases: Sequence[Case], trials: int) -> Manifest:
+    if not 1 <= trials * len(cases) <= MAX_TRIALS:
+        raise WorkbenchError(f"A session holds from 1 to {MAX_TRIALS:,} trials, not {trials * len(cases):,}.")
+    agent = project.agent(agent_name)
+    return Manifest(
+        agent=agent_name,
+        scripted=isinstance(agent, ScriptAgent),
+        sandbox="unused" if not _runs_programs(agent, cases) else "on" if project.sandbox else "off",
+        variables=agent_variables(project, agent),
+        environment=environment(project, agent),
+        cases={case.id: planned_case(case, trials) for case in cases},
+    )
+
+
+def _prepare(project: Project, agent: Agent, cases: Sequence[Case], options: RunOptions) -> tuple[Stage, Grading]:
+    if not 1 <= options.jobs <= MAX_JOBS:
+        raise WorkbenchError(f"From 1 to {MAX_JOBS:,} trials can run at a time, not {options.jobs:,}.")
+    stage = Stage(project, agent, cases, paced=options.paced, record=options.record)
+    grading = Grading(project)
+    for oracle in {case.oracle.id: case.oracle for case in cases}.values():
+        grading.require(oracle)
+    return stage, grading
+
+
+def _new_run(
+    project: Project,
+    manifest: Manifest,
+    cases: Sequence[Case],
+    options: RunOptions,
+    name: str | None,
+    prefix: Prefix | None = None,
+) -> Run:
+    if name is not None:
+        require_free_name(project.root, name)
+    stage, grading = _prepare(project, project.agent(manifest.agent), cases, options)
+    session = create_session(project.root, name, manifest)
+    planned = len(session.plan)
+    return Run(session, {case.id: case for case in cases}, stage, grading, options, range(planned), planned, prefix)
+
+
+def _prefix(trial: Trial, step: int) -> Prefix:
+    calls = trial.calls
+    if not 0 <= step <= len(calls):
+        made = counted(len(calls), "tool call")
+        raise WorkbenchError(f"The trial made {made}, so a fork can keep from 0 to {len(calls)}, not {step}.")
+    opening = 1 + sum(event.inherited == "case" for event in trial.events)
+    events = [copy(event) for event in trial.events[: calls[step - 1].seq + 1 if step else opening]]
+    for event in events:
+        event.inherited = event.inherited or "fork"
+    return Prefix(trial.start, events, trial.number)
+
+
+def _origin_prefix(project: Project, manifest: Manifest) -> Prefix:
+    origin = manifest.origin
+    with open_session(project.root, str(origin["session"])) as source:
+        return _prefix(source.trial(source.row(str(origin["case"]), int(origin["trial"]))), int(origin["step"]))
+
+
+def _unchanged_cases(project: Project, session: Session) -> list[Case]:
+    manifest = session.manifest
+    if manifest.kind == "import":
+        raise WorkbenchError(f'The session "{session.name}" was imported, so it has no trials to run.')
+    if faults := audit(session):
+        raise DamagedSession(session.name, faults[0])
+    agent = project.agent(manifest.agent)
+    changes = [f"the agent's {name}" for name in changed_variables(manifest.variables, agent_variables(project, agent))]
+    graded_by: dict[str, set[str]] = {}
+    for row in session.rows():
+        if row.graded and row.stop not in LOST_STOPS:
+            graded_by.setdefault(row.case, set()).add(row.grade.fingerprint)
+    cases = []
+    for case_id, planned in manifest.cases.items():
+        if (case := project.find_case(case_id)) is None:
+            changes.append(f"{case_id} (it is gone)")
+            continue
+        changes += [f"the {part} of {case_id}" for part in case_differences(case, planned)]
+        if graded_by.get(case_id, {planned.oracle}) != {case.oracle.fingerprint}:
+            changes.append(f"the oracle of {case_id} (`workbench regrade {session.name}` would bring it up to date)")
+        cases.append(case)
+    if manifest.sandbox != "unused" and (manifest.sandbox == "on") != project.sandbox:
+        changes.append(f"the sandbox (it was {manifest.sandbox})")
+    if changes:
+        more = f", and {len(changes) - 5} more" if len(changes) > 5 else ""
+        raise WorkbenchError(
+            f'The session "{session.name}" cannot be resumed, since these have changed: {", ".join(changes[:5])}{more}. '
+            "Undo that, or start a new session."
+        )
+    return cases

@@ -1,0 +1,59 @@
+"""Grades a session's stored evidence again. No agent runs, and the earlier grades stay on record."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from os import cpu_count
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.timeline import evidence_of
+from workbench.grading.grade import Grade
+from workbench.grading.grader import Grading
+from workbench.spec.loaded import Oracle
+from workbench.spec.project import Project
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+
+BATCH = 32
+
+
+def oracle_of(project: Project, row: TrialRow) -> Oracle | None:
+    """Today's version of the oracle that the trial was last graded by, or else of its case's."""
+    case = project.find_case(row.case)
+    if row.grade.oracle in project.oracle_ids and not (case and case.oracle.id == row.grade.oracle):
+        return project.oracle(row.grade.oracle)
+    return case.oracle if case else None
+
+
+def regrade(
+    project: Project, session: Session, oracle_id: str | None = None, progress: Callable[[], None] = lambda: None
+) -> None:
+    """With each case's own oracle or, given `oracle_id`, with that one."""
+    oracles = {case_id: _oracle_for(project, session, case_id, oracle_id) for case_id in session.plan.cases}
+    with Grading(project) as grading, ThreadPoolExecutor(cpu_count()) as threads:
+        for oracle in {oracle.id: oracle for oracle in oracles.values()}.values():
+            grading.require(oracle)
+
+        def grade(row: TrialRow) -> Grade:
+            return grading.grade(oracles[row.case], evidence_of(session.trial(row)))
+
+        rows = session.rows()
+        while batch := list(islice(rows, BATCH)):
+            for row, result in zip(batch, list(threads.map(grade, batch)), strict=True):
+                session.add_grade(row.id, result)
+                progress()
+            session.commit()
+
+
+def _oracle_for(project: Project, session: Session, case_id: str, oracle_id: str | None) -> Oracle:
+    case = None if session.manifest.kind == "import" else project.find_case(case_id)
+    if case and oracle_id in (None, case.oracle.id):
+        return case.oracle
+    if oracle_id:
+        return project.oracle(oracle_id)
+    graded_by = next((row.grade.oracle for row in session.rows(session.plan.slots(case_id))), "")
+    if graded_by in project.oracle_ids:
+        return project.oracle(graded_by)
+    if case := project.find_case(case_id):
+        return case.oracle
+    raise WorkbenchError(f'The project has no case "{case_id}". Name the oracle to grade it by, with --oracle.')

@@ -1,0 +1,198 @@
+"""Runs a session's trials, some at a time. Each is stored when it ends, and only then graded."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.events import ModelStep
+from workbench.evidence.timeline import Timeline
+from workbench.grading.grader import Grading, is_quick
+from workbench.running.scene import Scene, Stopped
+from workbench.running.stage import Prefix, Stage
+from workbench.running.supervision import Supervisor
+from workbench.running.updates import Listener, TrialGraded, TrialStarted, TrialStored, Update
+from workbench.spec.loaded import Case
+from workbench.store.writer import SessionWriter
+
+DEFAULT_JOBS, MAX_JOBS = 4, 1000
+PUBLISH_EVERY_SECONDS = 0.25
+# So many in a row and the model is down, so the rest are left for `--resume`.
+MOST_SETUP_FAULTS, MOST_MODEL_ERRORS = 10, 100
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    jobs: int = DEFAULT_JOBS
+    max_cost: float | None = None
+    """In US dollars. No trial starts once this much is spent."""
+    paced: bool = False
+    """Scripted agents wait between replies, for a person who is watching."""
+    record: bool = False
+    """Replayed tools are called live, and their fixtures written."""
+    scheduler: str | None = None
+
+
+class Run:
+    """Made by `workbench.running.planning`. `execute` it once, on any thread."""
+
+    def __init__(
+        self,
+        session: SessionWriter,
+        cases: Mapping[str, Case],
+        stage: Stage,
+        grading: Grading,
+        options: RunOptions,
+        slots: Iterable[int],
+        trials_to_run: int,
+        prefix: Prefix | None = None,
+    ) -> None:
+        self.folder, self.name, self.trials_to_run = session.folder, session.name, trials_to_run
+        self.halted = ""
+        """Why it stopped before its last trial, unless it was cancelled."""
+        self.cancelled = False
+        self._session, self._cases, self._stage, self._grading = session, cases, stage, grading
+        self._options, self._slots, self._prefix = options, iter(slots), prefix
+        self._scenes: dict[int, Scene] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._commit: asyncio.Future[None] | None = None
+        self._listener: Listener | None = None
+        self._setup_fault: str | None = None
+        self._has_worked = False
+        self._model_errors = 0
+        self._spent = 0.0
+
+    async def execute(self, listener: Listener | None = None, supervisor: Supervisor | None = None) -> None:
+        """Raises WorkbenchError where the set-up is at fault or the disk is full. An empty session is then removed."""
+        self._loop, self._listener = asyncio.get_running_loop(), listener
+        try:
+            with self._grading:
+                await self._grade_leftovers()
+                async with self._stage:
+                    await self._work_through(supervisor or Supervisor())
+            if self._setup_fault:
+                raise WorkbenchError(self._setup_fault)
+        except WorkbenchError:
+            with suppress(WorkbenchError):
+                if not self._session.counts():
+                    self._session.discard()
+            raise
+        finally:
+            self._loop = None
+            self._session.close()
+
+    def cancel(self) -> None:
+        """From any thread. Running trials end as `cancelled` and keep their evidence, and no more are started."""
+        self.cancelled = True
+        if loop := self._loop:
+            with suppress(RuntimeError):  # The loop has just closed.
+                loop.call_soon_threadsafe(self._interrupt_all)
+
+    async def _work_through(self, supervisor: Supervisor) -> None:
+        count = min(self._options.jobs, self.trials_to_run)
+        workers = [asyncio.create_task(self._guarded(self._work(supervisor))) for _ in range(count)]
+        publisher = asyncio.create_task(self._guarded(self._publish()))
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            publisher.cancel()
+
+    async def _guarded(self, work: Awaitable[None]) -> None:
+        """A session that cannot be written ends the run, though not before the other trials have cleaned up."""
+        try:
+            await work
+        except WorkbenchError as error:
+            self._abandon(str(error))
+
+    async def _work(self, supervisor: Supervisor) -> None:
+        while not (self.cancelled or self.halted or self._setup_fault):
+            if (slot := next(self._slots, None)) is None:
+                return
+            if (most := self._options.max_cost) is not None and self._spent >= most:
+                self.halted = f"It has cost ${self._spent:,.4g}, and --max-cost is ${most:,.4g}."
+                return
+            case_id, number = self._session.plan.at(slot)
+            scene = self._stage.scene(slot, self._cases[case_id], number, self._prefix, supervisor, self._listener)
+            self._scenes[slot] = scene
+            self._tell(TrialStarted(slot, scene.trial))
+            try:
+                await self._stage.play(scene)
+            finally:
+                del self._scenes[slot]
+            if self._is_worth_keeping(scene):
+                await self._keep(scene)
+            else:
+                self._session.withdraw(slot)
+                await self._committed()
+
+    def _is_worth_keeping(self, scene: Scene) -> bool:
+        """A fault in the set-up, met before anything has worked, is one message and not a session of failures."""
+        stopped = scene.stopped
+        steps = [step for step in scene.trial.events if isinstance(step, ModelStep) and not step.inherited]
+        got_somewhere = stopped is None or any(step.error is None for step in steps)
+        self._has_worked |= got_somewhere
+        if stopped and stopped.setup and not self._has_worked:
+            self._abandon(scene.trial.detail)
+        self._model_errors = (
+            self._model_errors + 1 if stopped and (stopped.setup or stopped.stop == "model_error") else 0
+        )
+        if stopped and self._model_errors >= (MOST_SETUP_FAULTS if stopped.setup else MOST_MODEL_ERRORS):
+            self.halted = f"{self._model_errors} trials in a row were lost. {scene.trial.detail}"
+        self._spent += sum(step.cost or 0 for step in steps)
+        if self._options.max_cost is not None and any(step.cost is None for step in steps):
+            self.halted = "The model's price is unknown, so --max-cost cannot be kept. Set the agent's `price`."
+        return got_somewhere or not self._setup_fault
+
+    async def _keep(self, scene: Scene) -> None:
+        trial_id = self._session.add_trial(scene.slot, scene.timeline)
+        await self._committed()
+        self._tell(TrialStored(scene.slot, scene.trial))
+        await self._grade(scene.slot, trial_id, scene.timeline)
+
+    async def _grade(self, slot: int, trial_id: int, timeline: Timeline) -> None:
+        trial = timeline.trial
+        oracle, evidence = self._cases[trial.case].oracle, timeline.evidence()
+        if is_quick(oracle):
+            grade = self._grading.grade(oracle, evidence)
+        else:
+            grade = await asyncio.to_thread(self._grading.grade, oracle, evidence, paid=trial.stop != "cancelled")
+        self._session.add_grade(trial_id, grade)
+        await self._committed()
+        self._tell(TrialGraded(slot, trial, grade))
+
+    async def _grade_leftovers(self) -> None:
+        """Trials that an earlier run stored and did not live to grade."""
+        if not all(count.graded for count in self._session.counts()):
+            for row in self._session.rows():
+                if not row.graded and not self.cancelled:
+                    await self._grade(row.slot, row.id, Timeline(self._session.trial(row)))
+
+    async def _publish(self) -> None:
+        while True:
+            await asyncio.sleep(PUBLISH_EVERY_SECONDS)
+            for slot, scene in self._scenes.items():
+                self._session.publish(slot, scene.trial)
+            self._session.commit()
+
+    def _committed(self) -> Awaitable[None]:
+        """Trials that end in the same turn of the event loop share one commit."""
+        if self._commit is None:
+            self._commit = asyncio.ensure_future(self._commit_now())
+        return self._commit
+
+    async def _commit_now(self) -> None:
+        self._commit = None
+        self._session.commit()
+
+    def _abandon(self, fault: str) -> None:
+        self._setup_fault = self._setup_fault or fault
+        self._interrupt_all()
+
+    def _interrupt_all(self) -> None:
+        for scene in self._scenes.values():
+            scene.interrupt(Stopped("cancelled", "the run was cancelled"))
+
+    def _tell(self, update: Update) -> None:
+        if self._listener:
+            self._listener(update)

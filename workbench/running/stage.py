@@ -1,0 +1,137 @@
+"""Plays trials on this machine: sets each one up, lets the agent act, and ends it with its evidence whole."""
+
+import time
+import traceback
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.events import Event, Note
+from workbench.evidence.trial import Start, Trial
+from workbench.models.secrets import known_secrets
+from workbench.running.agents.driver import Driver
+from workbench.running.agents.script import ScriptDriver
+from workbench.running.conversation import opening_events
+from workbench.running.redaction import Redactor
+from workbench.running.scene import Scene, Stopped
+from workbench.running.supervision import Supervisor
+from workbench.running.tools.toolbox import Toolbox, open_toolbox
+from workbench.running.updates import Listener
+from workbench.running.workspace import Workspace
+from workbench.spec.agents import Agent, ModelAgent, ScriptAgent
+from workbench.spec.loaded import Case
+from workbench.spec.project import Project
+
+RECENT_CASES = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Prefix:
+    """The part of another trial that a fork keeps."""
+
+    start: Start
+    events: Sequence[Event]
+    number: int
+
+
+def driver_for(project: Project, agent: Agent, paced: bool) -> Driver:
+    if isinstance(agent, ScriptAgent):
+        return ScriptDriver(agent, paced)
+    if isinstance(agent, ModelAgent):
+        from workbench.running.agents.model import ModelDriver
+
+        return ModelDriver(agent)
+    raise WorkbenchError(f"{agent.kind} agents cannot run yet.")
+
+
+class Stage:
+    """Its constructor refuses a set-up that cannot work, before there is a session."""
+
+    def __init__(self, project: Project, agent: Agent, cases: Sequence[Case], *, paced: bool, record: bool) -> None:
+        self._driver = driver_for(project, agent, paced)
+        self._system_prompt = project.system_prompt(agent)
+        self._redactor = Redactor(known_secrets([getattr(agent, "api_key_env", None)]))
+        self._resources = AsyncExitStack()
+        self._start = lru_cache(RECENT_CASES)(self._new_start)
+        self._toolboxes: dict[Case, Toolbox] = {}
+        for case in cases:
+            if case.spec.workspace:
+                case.files  # noqa: B018  # A folder that cannot be read is refused now.
+
+    async def __aenter__(self) -> Self:
+        await self._driver.open(self._resources)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._resources.aclose()
+
+    def scene(
+        self,
+        slot: int,
+        case: Case,
+        number: int,
+        prefix: Prefix | None,
+        supervisor: Supervisor,
+        listener: Listener | None,
+    ) -> Scene:
+        if prefix:
+            trial = Trial(case.id, number, self._forked_start(case, prefix.start), [copy(e) for e in prefix.events])
+        else:
+            events = [self._redactor.event(event) for event in opening_events(case.spec)]
+            trial = Trial(case.id, number, self._start(case), events)
+        trial.started_at = round(time.time(), 3)
+        scene = Scene(slot, case, trial, self._redactor, supervisor, listener)
+        scene.script_number = prefix.number if prefix else number
+        return scene
+
+    async def play(self, scene: Scene) -> None:
+        """Whatever happens, the trial has ended when this returns, and `scene.stopped` says why if it ended early."""
+        trial, stopped = scene.trial, None
+        try:
+            async with scene.resources:
+                await self._set_up(scene)
+                try:
+                    async with scene.on_the_clock():
+                        await self._driver.play(scene)
+                finally:
+                    trial.seconds = scene.elapsed()
+                    await scene.record_changes()
+        except Stopped as error:
+            stopped = error
+        except WorkbenchError as error:
+            stopped = Stopped("harness_error", str(error), setup=True)
+        except Exception as error:
+            scene.record(Note(text="".join(traceback.format_exception(error))))
+            stopped = Stopped("harness_error", f"{type(error).__name__}: {error}")
+        scene.stopped = stopped
+        if stopped:
+            trial.stop, trial.detail = stopped.stop, self._redactor.value(stopped.detail)
+        trial.answer, trial.ended = self._redactor.value(trial.answer), True
+
+    async def _set_up(self, scene: Scene) -> None:
+        scene.workspace = Workspace(scene.timeline.position().files)
+        if scene.case not in self._toolboxes:
+            self._toolboxes[scene.case] = await open_toolbox(scene.case)
+        scene.toolbox = self._toolboxes[scene.case]
+
+    def _new_start(self, case: Case) -> Start:
+        spec, clean = case.spec, self._redactor.value
+        start = Start(
+            prompt=clean(spec.prompt),
+            files=clean(case.files),
+            state=clean(spec.state),
+            system_prompt=clean(self._system_prompt),
+            budget=spec.budget.model_dump(exclude_none=True),
+            tools=spec.tool_names,
+            readonly_tools=spec.readonly_tools,
+        )
+        return self._driver.observed(start)
+
+    def _forked_start(self, case: Case, original: Start) -> Start:
+        start = self._start(case)
+        unseen, unknown = start.unseen_tools | original.unseen_tools, start.unknown | original.unknown
+        return replace(start, files=original.files, state=original.state, unseen_tools=unseen, unknown=unknown)

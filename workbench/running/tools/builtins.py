@@ -1,0 +1,65 @@
+"""The built-in tools."""
+
+from typing import Any
+
+from workbench.models.messages import ToolSchema
+from workbench.running.scene import Scene
+from workbench.running.tools.tool import Handler, OfferedTool
+from workbench.running.workspace import MAX_FILE_BYTES, ToolError, checked_path
+
+MAX_READ_BYTES = 2**20
+PATH_HELP = "The file's path, relative to the workspace."
+
+
+async def _read_file(scene: Scene, args: dict[str, Any]) -> str:
+    body = scene.workspace.read(checked_path(args["path"]))
+    text = body[:MAX_READ_BYTES].decode(errors="backslashreplace")
+    return text if len(body) <= MAX_READ_BYTES else f"{text}\n[cut: the file has {len(body):,} bytes]"
+
+
+async def _write_file(scene: Scene, args: dict[str, Any]) -> str:
+    try:
+        body = args["content"].encode()
+    except UnicodeEncodeError:
+        raise ToolError("The content is not valid text: it holds half of a surrogate pair.") from None
+    if len(body) > MAX_FILE_BYTES:
+        raise ToolError(f"The content is larger than {MAX_FILE_BYTES // 2**20} MB.")
+    scene.workspace.write(checked_path(args["path"]), body)
+    return "ok"
+
+
+async def _list_files(scene: Scene, args: dict[str, Any]) -> list[str]:
+    return scene.workspace.paths()
+
+
+async def _now(scene: Scene, args: dict[str, Any]) -> str:
+    return scene.now().isoformat(timespec="seconds")
+
+
+def text_tool(name: str, description: str, handler: Handler, **parameters: str) -> OfferedTool:
+    """A tool whose arguments are all required, and all text."""
+
+    async def checked(scene: Scene, args: dict[str, Any]) -> Any:
+        for key in parameters:
+            if not isinstance(args.get(key), str):
+                raise ToolError(f'The argument "{key}" {"must be a string" if key in args else "is missing"}.')
+        if unknown := args.keys() - parameters.keys():
+            raise ToolError(f'{name} has no argument "{min(unknown)}". It takes: {", ".join(parameters) or "none"}.')
+        return await handler(scene, args)
+
+    properties = {key: {"type": "string", "description": words} for key, words in parameters.items()}
+    schema = {"type": "object", "properties": properties, "required": list(parameters)}
+    return OfferedTool(ToolSchema(name, description, schema), checked)
+
+
+BUILTIN_TOOLS = {
+    tool.schema.name: tool
+    for tool in (
+        text_tool("read_file", "Read a text file.", _read_file, path=PATH_HELP),
+        text_tool(
+            "write_file", "Create or replace a file.", _write_file, path=PATH_HELP, content="Its whole new text."
+        ),
+        text_tool("list_files", "List the paths of all files.", _list_files),
+        text_tool("now", "Get the current date and time.", _now),
+    )
+}

@@ -1,0 +1,19 @@
+"""A tool as a trial uses it: what the model is told, and the function that answers a call."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.models.messages import ToolSchema
+from workbench.running.scene import Scene
+
+Handler = Callable[[Scene, dict[str, Any]], Awaitable[Any]]
+"""Gives a call's result as JSON, or raises ToolError."""
+
+ANY_ARGUMENTS: dict[str, Any] = {"type": "object", "properties": {}, "additionalProperties": True}
+
+
+@dataclass(frozen=True, slots=True)
+class OfferedTool:
+    schema: ToolSchema
+    handler: Handler

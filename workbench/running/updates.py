@@ -1,0 +1,48 @@
+"""What a run tells its listener. Each update is sent on the run's own thread, and must be handled quickly."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from workbench.evidence.files import Files
+from workbench.evidence.trial import Trial
+from workbench.grading.grade import Grade
+
+
+@dataclass(slots=True)
+class Update:
+    slot: int
+    trial: Trial
+    """The same object throughout. Its events only ever grow, so another thread may read it."""
+
+
+@dataclass(slots=True)
+class TrialStarted(Update):
+    pass
+
+
+@dataclass(slots=True)
+class TrialMoved(Update):
+    """It has a new event, or is waiting for something else."""
+
+    activity: str = ""
+    """What it is waiting for, such as `the model` or a tool's name."""
+
+
+@dataclass(slots=True)
+class WorkspaceSeen(Update):
+    """The files as they are between two events, while a program is writing them. They are not evidence."""
+
+    files: Files
+
+
+@dataclass(slots=True)
+class TrialStored(Update):
+    """It has ended, and its evidence is on disk."""
+
+
+@dataclass(slots=True)
+class TrialGraded(Update):
+    grade: Grade
+
+
+Listener = Callable[[Update], None]

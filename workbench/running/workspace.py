@@ -1,0 +1,63 @@
+"""A trial's files. Where no program runs, only the file tools can touch them, so they need no disk."""
+
+from pathlib import PurePosixPath
+
+from workbench.evidence.files import Changes, Files
+from workbench.spec.base import workspace_path
+
+MAX_FILE_BYTES = 16 * 2**20
+MAX_FILES = 25_000
+MAX_PATH_BYTES, MAX_NAME_BYTES = 1024, 255
+
+
+class ToolError(Exception):
+    """A call failed. The message goes back to the agent, and the trial goes on."""
+
+
+def checked_path(path: str) -> str:
+    try:
+        inside = workspace_path(path)
+        encoded = inside.encode()
+    except UnicodeEncodeError:
+        raise ToolError("The path is not valid text.") from None
+    except ValueError as error:
+        raise ToolError(str(error)) from None
+    if len(encoded) > MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
+        raise ToolError("The path is too long.")
+    return inside
+
+
+class Workspace:
+    """In memory. Its methods take paths from `checked_path`."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = dict(files)
+        self._written: dict[str, bytes | None] = {}
+
+    def paths(self) -> list[str]:
+        return sorted(self._files)
+
+    def read(self, path: str) -> bytes:
+        if path not in self._files:
+            raise ToolError(f"{path} is a folder." if self._is_folder(path) else f"There is no file {path}.")
+        return self._files[path]
+
+    def write(self, path: str, body: bytes) -> None:
+        if path not in self._files:
+            if self._is_folder(path):
+                raise ToolError(f"{path} is a folder.")
+            if any(str(parent) in self._files for parent in PurePosixPath(path).parents):
+                raise ToolError(f"{path} cannot be written, since one of its folders is a file.")
+            if len(self._files) >= MAX_FILES:
+                raise ToolError(f"The workspace is full: it holds {MAX_FILES:,} files.")
+        if self._files.get(path) != body:
+            self._files[path] = self._written[path] = body
+
+    async def take_changes(self) -> Changes:
+        """What has changed since it was last asked."""
+        written, self._written = self._written, {}
+        return written
+
+    def _is_folder(self, path: str) -> bool:
+        prefix = f"{path}/"
+        return any(each.startswith(prefix) for each in self._files)

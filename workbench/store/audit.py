@@ -1,0 +1,61 @@
+"""Looks for records that are missing, doubled or altered."""
+
+from collections.abc import Iterator
+
+from workbench.errors import WorkbenchError
+from workbench.store.blobs import hash_of
+from workbench.store.database import Database, seal
+from workbench.store.session import PAGE, Session
+from workbench.text import counted
+
+_CONSISTENCY = {
+    "recorded twice": "SELECT count(*) - count(DISTINCT slot || '/' || attempt) FROM trials",
+    "missing": """SELECT (SELECT ifnull(max(id), 0) - count(*) FROM trials)
+        + (SELECT ifnull(max(id), 0) - count(*) FROM grades) + (SELECT ifnull(max(id), 0) - count(*) FROM remarks)
+        + (SELECT ifnull(max(rowid), 0) - count(*) FROM blobs)""",
+    "out of step with the session's index": """WITH
+        graded AS (SELECT trial, max(id) AS grade, status FROM grades GROUP BY trial),
+        last AS (SELECT slot, max(id) AS trial, case_id, stop FROM trials GROUP BY slot),
+        truth AS (SELECT slot, trial, grade, case_id, ifnull(stop, '') AS stop, ifnull(status, '') AS status
+            FROM last LEFT JOIN graded USING (trial)),
+        counted AS (SELECT case_id, stop, status, count(*) FROM latest GROUP BY 1, 2, 3)
+        SELECT max(
+            (SELECT count(*) FROM (SELECT * FROM truth EXCEPT SELECT * FROM latest)),
+            (SELECT count(*) FROM (SELECT * FROM latest EXCEPT SELECT * FROM truth)),
+            (SELECT count(*) FROM (SELECT * FROM counted EXCEPT SELECT * FROM tally)),
+            (SELECT count(*) FROM (SELECT * FROM tally WHERE count != 0 EXCEPT SELECT * FROM counted)))""",
+}
+
+
+def audit(session: Session) -> list[str]:
+    """What is wrong with the session's records, in words. Planned trials that never ran are not counted here."""
+    database = session.database
+    try:
+        if (verdict := database.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+            return [f"the database is damaged ({verdict})"]
+        faults = []
+        if database.query("SELECT seal FROM manifest") != [(seal(session.manifest_text()),)]:
+            faults.append("session.toml was altered after the session began")
+        counts = {words: database.query(sql)[0][0] for words, sql in _CONSISTENCY.items()}
+        counts["altered"] = sum(not intact for intact in _seals_hold(database))
+    except (WorkbenchError, OSError) as error:
+        return [str(error)]
+    return faults + [
+        f"{counted(count, 'record is', 'records are')} {words}" for words, count in counts.items() if count
+    ]
+
+
+def _all_rows(database: Database, table: str, page: int = PAGE) -> Iterator[tuple[object, ...]]:
+    last = -1
+    while rows := database.query(f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?", last, page):
+        last = rows[-1][0]
+        yield from (row[1:] for row in rows)
+
+
+def _seals_hold(database: Database) -> Iterator[bool]:
+    for trial_id, *values, sealed in _all_rows(database, "trials"):
+        events = database.query("SELECT seq, parent, kind, data FROM events WHERE trial = ? ORDER BY seq", trial_id)
+        yield sealed == seal(*values, *(part for event in events for part in event))
+    for table in ("grades", "remarks"):
+        yield from (sealed == seal(*values) for _, *values, sealed in _all_rows(database, table))
+    yield from (isinstance(body, bytes) and hash_of(body) == digest for digest, body in _all_rows(database, "blobs", 8))

@@ -1,0 +1,58 @@
+"""File bodies and trials' starts, stored once under their hash however many trials share them."""
+
+import hashlib
+import json
+from dataclasses import fields
+from functools import lru_cache
+from typing import Any
+
+from workbench.evidence.files import Cut, Files, Special
+from workbench.evidence.trial import Start
+from workbench.store.database import DamagedSession, Database
+
+_MARKS: dict[type[bytes], str] = {Cut: "cut:", Special: "special:"}
+_SETS = ("tools", "readonly_tools", "unseen_tools", "unknown")
+RECENT_STARTS = 64
+
+
+def hash_of(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()[:32]
+
+
+class Blobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.put_start = lru_cache(RECENT_STARTS)(self._put_start)
+        self.start = lru_cache(RECENT_STARTS)(self._start)
+        self._tree = lru_cache(4)(self._read_tree)
+        self._last_tree: tuple[Files, str] | None = None
+
+    def put(self, body: bytes) -> str:
+        """A reference to the body: its hash, marked where the body stands in for a file that was not kept."""
+        digest = hash_of(body)
+        self._database.insert("INSERT OR IGNORE INTO blobs VALUES (?, ?)", digest, body)
+        return _MARKS.get(type(body), "") + digest
+
+    def get(self, reference: str) -> bytes:
+        digest = reference.rpartition(":")[2]
+        rows = self._database.query("SELECT body FROM blobs WHERE hash = ?", digest)
+        if not rows or not isinstance(body := rows[0][0], bytes) or hash_of(body) != digest:
+            raise DamagedSession(self._database.name, "a stored file is missing or altered")
+        return next((kind(body) for kind, mark in _MARKS.items() if reference.startswith(mark)), body)
+
+    def _put_json(self, value: object) -> str:
+        return self.put(json.dumps(value).encode())
+
+    def _put_start(self, start: Start) -> str:
+        if self._last_tree is None or self._last_tree[0] is not start.files:
+            self._last_tree = start.files, self._put_json({path: self.put(body) for path, body in start.files.items()})
+        keys: dict[str, Any] = {field.name: getattr(start, field.name) for field in fields(start)}
+        return self._put_json({**keys, **{key: sorted(keys[key]) for key in _SETS}, "files": self._last_tree[1]})
+
+    def _start(self, reference: str) -> Start:
+        keys = json.loads(self.get(reference))
+        keys.update({key: frozenset(keys[key]) for key in _SETS}, files=self._tree(keys["files"]))
+        return Start(**keys)
+
+    def _read_tree(self, reference: str) -> Files:
+        return {path: self.get(body) for path, body in json.loads(self.get(reference)).items()}

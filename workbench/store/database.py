@@ -1,0 +1,129 @@
+"""The tables of `evidence.db`, and a connection whose faults read as messages."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError
+
+DATABASE_FILE, MANIFEST_FILE = "evidence.db", "session.toml"
+BUSY_SECONDS = 30
+
+# The first six tables are the record, and are only ever added to. The rest are derived from it, for fast reading.
+SCHEMA = """
+CREATE TABLE manifest (seal TEXT NOT NULL);
+CREATE TABLE blobs (hash TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
+CREATE TABLE trials (
+    id INTEGER PRIMARY KEY, slot INTEGER NOT NULL, attempt INTEGER NOT NULL, case_id TEXT NOT NULL,
+    number INTEGER NOT NULL, stop TEXT, start TEXT NOT NULL, record TEXT NOT NULL, seal TEXT NOT NULL
+);
+CREATE TABLE events (
+    trial INTEGER NOT NULL, seq INTEGER NOT NULL, parent INTEGER, kind TEXT NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (trial, seq)
+) WITHOUT ROWID;
+CREATE TABLE grades (
+    id INTEGER PRIMARY KEY, trial INTEGER NOT NULL, status TEXT NOT NULL, data TEXT NOT NULL, at REAL NOT NULL,
+    seal TEXT NOT NULL
+);
+CREATE TABLE remarks (
+    id INTEGER PRIMARY KEY, trial INTEGER NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL, author TEXT NOT NULL,
+    at REAL NOT NULL, seal TEXT NOT NULL
+);
+CREATE INDEX remarks_of_trial ON remarks (trial);
+
+CREATE TABLE latest (
+    slot INTEGER PRIMARY KEY, trial INTEGER NOT NULL, grade INTEGER, case_id TEXT NOT NULL, stop TEXT NOT NULL,
+    status TEXT NOT NULL
+);
+CREATE TABLE tally (
+    case_id TEXT NOT NULL, stop TEXT NOT NULL, status TEXT NOT NULL, count INTEGER NOT NULL,
+    PRIMARY KEY (case_id, stop, status)
+) WITHOUT ROWID;
+CREATE TRIGGER count_new AFTER INSERT ON latest BEGIN
+    INSERT INTO tally VALUES (new.case_id, new.stop, new.status, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER count_changed AFTER UPDATE ON latest BEGIN
+    UPDATE tally SET count = count - 1 WHERE (case_id, stop, status) = (old.case_id, old.stop, old.status);
+    INSERT INTO tally VALUES (new.case_id, new.stop, new.status, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+-- Trials that are still running, for other terminals to watch. Row -1 holds the hash of the trial's start.
+CREATE TABLE live (
+    slot INTEGER NOT NULL, seq INTEGER NOT NULL, parent INTEGER, kind TEXT NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (slot, seq)
+) WITHOUT ROWID;
+"""
+
+
+class DamagedSession(WorkbenchError):
+    def __init__(self, name: str, cause: object) -> None:
+        super().__init__(f'The session "{name}" is damaged: {cause}. Restore it from a copy, or run it again.')
+
+
+def seal(*parts: object) -> str:
+    """A digest of a record, so that a later edit or a bad disk shows. It is no defence against a forger."""
+    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="backslashreplace")).hexdigest()[:24]
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.name = folder.name
+        uri = f"{(folder / DATABASE_FILE).absolute().as_uri()}?mode=rw"
+        try:
+            self._connection = sqlite3.connect(
+                uri, uri=True, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        """All the rows at once, so that no reader holds a lock."""
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def insert(self, sql: str, *values: object) -> int:
+        try:
+            return self._connection.execute(sql, values).lastrowid or 0
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def insert_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connection.executemany(sql, rows)
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def commit(self) -> None:
+        try:
+            self._connection.commit()
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _explained(self, error: sqlite3.Error) -> WorkbenchError:
+        if hasattr(self, "_connection") and not isinstance(error, sqlite3.ProgrammingError):
+            self._connection.rollback()
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")):
+            fix = "Free some disk space and check that the folder can be written. What was stored is safe."
+            return WorkbenchError(f'The session "{self.name}" cannot be written: {error}. {fix}')
+        if code.startswith("SQLITE_BUSY"):
+            return WorkbenchError(f'The session "{self.name}" is locked by another program. Close that, and try again.')
+        return DamagedSession(self.name, f"{DATABASE_FILE}: {error}")
+
+
+def create_database(folder: Path, manifest_text: str) -> None:
+    connection = sqlite3.connect(folder / DATABASE_FILE)
+    try:
+        connection.executescript(f"PRAGMA synchronous = OFF; BEGIN; {SCHEMA}")
+        connection.execute("INSERT INTO manifest VALUES (?)", [seal(manifest_text)])
+        connection.commit()
+    except sqlite3.Error as error:
+        raise WorkbenchError(f"The session cannot be created: {error}. Free some disk space.") from None
+    finally:
+        connection.close()

@@ -1,0 +1,62 @@
+"""`session.toml`: what a session set out to do. It is written before the first trial and never changed."""
+
+import tomllib
+from datetime import UTC, datetime
+from typing import Literal
+
+import tomli_w
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from workbench.errors import WorkbenchError
+
+SESSION_FORMAT = 1
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class PlannedCase(_Stored):
+    trials: int = Field(ge=1)
+    task: str = ""
+    """The fingerprint of what the agent is given."""
+    tools: str = ""
+    oracle: str = ""
+    """The oracle's fingerprint when the session began. After a regrade, each grade's own is the one that counts."""
+    budget: dict[str, float] = {}
+    slices: list[str] = []
+
+
+class Manifest(_Stored):
+    version: int = SESSION_FORMAT
+    kind: Literal["run", "fork", "import"] = "run"
+    created: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    agent: str
+    scripted: bool = False
+    sandbox: Literal["on", "off", "unused"] = "unused"
+    """`unused`: no program was run, so there was nothing to contain."""
+    warnings: list[str] = []
+    origin: dict[str, str | int] = {}
+    """Of a fork: `session`, `case`, `trial` and `step`. Of an import: `file` and `format`."""
+    variables: dict[str, str] = {}
+    """All that makes up the agent, by name: its model, prompt, sampling, code and so on."""
+    environment: dict[str, str] = {}
+    """The versions of Workbench, Python and the agent's dependencies."""
+    cases: dict[str, PlannedCase]
+    """In the order in which they run."""
+
+    def to_toml(self) -> str:
+        keys = self.model_dump(exclude={"cases"})
+        keys["cases"] = {name: case.model_dump(exclude_defaults=True) for name, case in self.cases.items()}
+        return tomli_w.dumps(keys)
+
+
+def parse_manifest(text: str, name: str) -> Manifest:
+    """Raises ValueError for a text that is not a manifest."""
+    keys = tomllib.loads(text)
+    if isinstance(version := keys.get("version"), int) and version > SESSION_FORMAT:
+        raise WorkbenchError(
+            f'The session "{name}" has format {version}, which is newer than this release reads ({SESSION_FORMAT}). '
+            "Upgrade Workbench to open it."
+        )
+    return Manifest.model_validate(keys)

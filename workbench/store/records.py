@@ -1,0 +1,128 @@
+"""How events, trials and grades are written as JSON, and the row that sums a trial up."""
+
+import json
+from collections.abc import Callable
+from dataclasses import MISSING, asdict, dataclass, fields
+from functools import cache, lru_cache
+from typing import Any
+
+from workbench.evidence.events import EVENT_TYPES, Event, ModelStep
+from workbench.evidence.evidence import Usage
+from workbench.evidence.timeline import Timeline
+from workbench.evidence.trial import RunStatus, Stop, Trial
+from workbench.grading.grade import UNGRADED, CheckResult, Grade
+
+EventRow = tuple[int, int | None, str, str]
+"""`seq`, `parent`, `kind` and `data`."""
+
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+@dataclass(frozen=True, slots=True)
+class TrialRow:
+    """A stored trial without its events and files, with its latest grade."""
+
+    id: int
+    slot: int
+    attempt: int
+    case: str
+    number: int
+    stop: Stop | None
+    grade: Grade
+    usage: Usage
+    answer: str
+    detail: str
+    started_at: float
+    assisted: bool
+    tools: list[str]
+    """The tools that it tried."""
+    models: list[str]
+    """The model versions that the server reported."""
+    imported_score: float | None
+    corrected_category: str | None
+
+    @property
+    def run(self) -> RunStatus:
+        return "error" if self.stop else "completed"
+
+    @property
+    def success(self) -> bool:
+        return self.stop is None and self.grade.status == "passed"
+
+    @property
+    def graded(self) -> bool:
+        return self.grade is not UNGRADED
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """What a person said of a trial: a `verdict` on a check, or a `category`."""
+
+    trial: int
+    kind: str
+    data: dict[str, Any]
+    author: str
+    at: float
+
+
+@cache
+def _defaults(kind: type[Event]) -> tuple[tuple[str, Any], ...]:
+    stored = (field for field in fields(kind) if field.name not in ("seq", "parent"))
+    return tuple((f.name, f.default if f.default_factory is MISSING else f.default_factory()) for f in stored)
+
+
+def event_row(event: Event, put: Callable[[bytes], str]) -> EventRow:
+    """Fields at their default are left out, so format 1 depends on those defaults staying as they are."""
+    data = {name: value for name, default in _defaults(type(event)) if (value := getattr(event, name)) != default}
+    if "changes" in data:
+        data["changes"] = {path: None if body is None else put(body) for path, body in data["changes"].items()}
+    return event.seq, event.parent, event.kind, encode(data)
+
+
+def read_event(row: EventRow, get: Callable[[str], bytes]) -> Event:
+    seq, parent, kind, text = row
+    data = json.loads(text)
+    if "changes" in data:
+        data["changes"] = {path: None if body is None else get(body) for path, body in data["changes"].items()}
+    return EVENT_TYPES[kind](seq=seq, parent=parent, **data)
+
+
+def trial_record(timeline: Timeline) -> str:
+    trial, usage = timeline.trial, timeline.usage()
+    return encode(
+        {
+            "answer": trial.answer,
+            "detail": trial.detail,
+            "started_at": trial.started_at,
+            "usage": (usage.model_requests, usage.tool_calls, usage.tokens, usage.cost, usage.seconds),
+            "assisted": trial.assisted,
+            "tools": sorted({call.tool for call in trial.calls}),
+            "models": sorted({event.model for event in trial.events if isinstance(event, ModelStep) and event.model}),
+            "imported_score": trial.imported_score,
+        }
+    )
+
+
+def read_row(row: tuple[Any, ...]) -> TrialRow:
+    *head, record, grade, category = row
+    keys = json.loads(record)
+    keys.update(usage=Usage(*keys["usage"]), corrected_category=category and json.loads(category)["category"])
+    return TrialRow(*head, grade=read_grade(grade) if grade else UNGRADED, **keys)  # type: ignore[misc]
+
+
+def ended_trial(row: TrialRow, trial: Trial) -> Trial:
+    trial.answer, trial.stop, trial.detail, trial.ended = row.answer, row.stop, row.detail, True
+    trial.started_at, trial.seconds, trial.imported_score = row.started_at, row.usage.seconds, row.imported_score
+    return trial
+
+
+# Most trials of a case get the very same grade, so both directions are remembered.
+@lru_cache(maxsize=256)
+def grade_record(grade: Grade) -> str:
+    return encode(asdict(grade))
+
+
+@lru_cache(maxsize=256)
+def read_grade(text: str) -> Grade:
+    keys = json.loads(text)
+    return Grade(**{**keys, "checks": tuple(CheckResult(**check) for check in keys["checks"])})

@@ -1,0 +1,188 @@
+"""Reads a session, which another process may still be running, and adds grades and remarks to it."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from workbench.errors import WorkbenchError, suggestion
+from workbench.evidence.trial import Stop, Trial
+from workbench.grading.grade import Grade, Status
+from workbench.store.blobs import Blobs
+from workbench.store.database import MANIFEST_FILE, DamagedSession, Database, seal
+from workbench.store.manifest import Manifest, parse_manifest
+from workbench.store.plan import Plan
+from workbench.store.records import Remark, TrialRow, encode, ended_trial, grade_record, read_event, read_row
+
+PAGE = 500
+_COLUMNS = """t.id, t.slot, t.attempt, t.case_id, t.number, t.stop, t.record, g.data,
+    (SELECT data FROM remarks WHERE trial = t.id AND kind = 'category' ORDER BY id DESC LIMIT 1)"""
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """How many of a case's trials ended one way."""
+
+    case: str
+    stop: Stop | None
+    grade: Status
+    graded: bool
+    trials: int
+
+    @property
+    def success(self) -> bool:
+        return self.stop is None and self.grade == "passed"
+
+
+class Session:
+    """Any thread may read it. Only one may write."""
+
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
+        self.folder, self.name = folder, folder.name
+        self.manifest = manifest or self._read_manifest()
+        self.plan = Plan({case: planned.trials for case, planned in self.manifest.cases.items()})
+        self.database = Database(folder)
+        self.blobs = Blobs(self.database)
+        try:
+            self.revision()
+        except WorkbenchError:
+            self.database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.database.close()
+
+    @property
+    def running(self) -> bool:
+        """Whether some process is running its trials now."""
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(descriptor)
+        return False
+
+    def revision(self) -> tuple[int, ...]:
+        """Changes whenever the session does. It is cheap enough to poll."""
+        tables = ", ".join(f"(SELECT ifnull(max(id), 0) FROM {table})" for table in ("trials", "grades", "remarks"))
+        return tuple(self.database.query(f"SELECT {tables}, (SELECT count(*) FROM live)")[0])
+
+    def counts(self) -> list[Count]:
+        """The latest attempts by case, stop and grade, at a cost that does not grow with the number of trials."""
+        rows = self.database.query("SELECT case_id, stop, status, count FROM tally WHERE count > 0")
+        return [Count(case, stop or None, status or "pending", bool(status), n) for case, stop, status, n in rows]
+
+    def rows(self, slots: range | None = None) -> Iterator[TrialRow]:
+        """The latest attempt in each slot that has one, in order."""
+        slots = range(len(self.plan)) if slots is None else slots
+        for first in range(slots.start, slots.stop, PAGE):
+            yield from self._rows(
+                f"""SELECT {_COLUMNS} FROM latest l JOIN trials t ON t.id = l.trial LEFT JOIN grades g ON g.id = l.grade
+                WHERE l.slot >= ? AND l.slot < ? ORDER BY l.slot""",
+                first,
+                min(first + PAGE, slots.stop),
+            )
+
+    def row_at(self, slot: int) -> TrialRow | None:
+        return next(self.rows(range(slot, slot + 1)), None)
+
+    def row(self, case: str, number: int) -> TrialRow:
+        if not (slots := self.plan.slots(case)):
+            raise WorkbenchError(f'The session "{self.name}" has no case "{case}". {suggestion(case, self.plan.cases)}')
+        if not 1 <= number <= len(slots):
+            raise WorkbenchError(f'"{case}" has no trial {number} in "{self.name}". Choose from 1 to {len(slots)}.')
+        if (row := self.row_at(slots[number - 1])) is None:
+            raise WorkbenchError(f'Trial {number} of "{case}" has not ended. See `workbench run --resume {self.name}`.')
+        return row
+
+    def attempts(self, slot: int) -> list[TrialRow]:
+        """Every attempt at one planned trial, the earliest first."""
+        return self._rows(
+            f"""SELECT {_COLUMNS} FROM trials t LEFT JOIN grades g ON g.id =
+            (SELECT max(id) FROM grades WHERE trial = t.id) WHERE t.slot = ? ORDER BY t.attempt""",
+            slot,
+        )
+
+    def trial(self, row: TrialRow) -> Trial:
+        """The whole trial, with its events and files."""
+        events = self.database.query("SELECT seq, parent, kind, data FROM events WHERE trial = ? ORDER BY seq", row.id)
+        with self._decoding():
+            [(start,)] = self.database.query("SELECT start FROM trials WHERE id = ?", row.id)
+            trial = Trial(row.case, row.number, self.blobs.start(start))
+            trial.events = [read_event(event, self.blobs.get) for event in events]
+        return ended_trial(row, trial)
+
+    def live_slots(self) -> list[int]:
+        """The trials that had not ended when the runner last wrote. If it is not `running`, they were cut off."""
+        return [slot for (slot,) in self.database.query("SELECT slot FROM live WHERE seq = -1")]
+
+    def live_trial(self, slot: int, so_far: Trial | None = None) -> Trial | None:
+        """A trial that has not ended. Given the result of an earlier call, it adds the new events to that."""
+        rows = self.database.query(
+            "SELECT seq, parent, kind, data FROM live WHERE slot = ? AND (seq = -1 OR seq >= ?) ORDER BY seq",
+            slot,
+            len(so_far.events) if so_far else 0,
+        )
+        if not rows:
+            return None
+        with self._decoding():
+            trial = so_far or Trial(*self.plan.at(slot), self.blobs.start(rows[0][3]))
+            trial.events += [read_event(event, self.blobs.get) for event in rows[1:]]
+        return trial
+
+    def remarks(self, trial_id: int | None = None) -> list[Remark]:
+        """Of one trial or of all, the earliest first."""
+        where, values = ("", ()) if trial_id is None else ("WHERE trial = ?", (trial_id,))
+        rows = self.database.query(f"SELECT trial, kind, data, author, at FROM remarks {where} ORDER BY id", *values)
+        with self._decoding():
+            return [Remark(trial, kind, json.loads(data), author, at) for trial, kind, data, author, at in rows]
+
+    def add_grade(self, trial_id: int, grade: Grade) -> None:
+        """The earlier grades stay. Like every addition, it lasts once `commit` is called."""
+        values = (trial_id, grade.status, grade_record(grade), time.time())
+        grade_id = self.database.insert("INSERT INTO grades VALUES (NULL, ?, ?, ?, ?, ?)", *values, seal(*values))
+        self.database.insert(
+            "UPDATE latest SET grade = ?, status = ? WHERE slot = (SELECT slot FROM trials WHERE id = ?3) AND trial = ?3",
+            *(grade_id, grade.status, trial_id),
+        )
+
+    def add_remark(self, trial_id: int, kind: str, data: dict[str, Any], author: str) -> None:
+        values = (trial_id, kind, encode(data), author, time.time())
+        self.database.insert("INSERT INTO remarks VALUES (NULL, ?, ?, ?, ?, ?, ?)", *values, seal(*values))
+
+    def commit(self) -> None:
+        self.database.commit()
+
+    def manifest_text(self) -> str:
+        return (self.folder / MANIFEST_FILE).read_text(encoding="utf-8")
+
+    def _read_manifest(self) -> Manifest:
+        try:
+            return parse_manifest(self.manifest_text(), self.name)
+        except (OSError, ValueError, RecursionError):
+            raise DamagedSession(self.name, f"{MANIFEST_FILE} is missing or cannot be read") from None
+
+    def _rows(self, sql: str, *values: object) -> list[TrialRow]:
+        rows = self.database.query(sql, *values)
+        with self._decoding():
+            return [read_row(row) for row in rows]
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise DamagedSession(self.name, "a record cannot be read") from None

@@ -1,0 +1,91 @@
+"""Adds trials to a session. It holds the session's lock, so there is only ever one."""
+
+import fcntl
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.timeline import Timeline
+from workbench.evidence.trial import Trial
+from workbench.store.database import seal
+from workbench.store.manifest import Manifest
+from workbench.store.records import event_row, trial_record
+from workbench.store.session import Session
+
+
+class SessionWriter(Session):
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
+        super().__init__(folder, manifest)
+        self._published: dict[int, int] = {}
+        self._lock: int | None = os.open(folder, os.O_RDONLY)
+        try:
+            self._take_over(self._lock)
+        except WorkbenchError:
+            self._release()
+            raise
+
+    def add_trial(self, slot: int, timeline: Timeline) -> int:
+        """Stores an ended trial as its slot's latest attempt, and returns its id."""
+        trial, database = timeline.trial, self.database
+        before = database.query("SELECT attempt FROM latest JOIN trials ON id = trial WHERE latest.slot = ?", slot)
+        events = [event_row(event, self.blobs.put) for event in trial.events]
+        attempt, start = before[0][0] + 1 if before else 1, self.blobs.put_start(trial.start)
+        values = (slot, attempt, trial.case, trial.number, trial.stop, start, trial_record(timeline))
+        sealed = seal(*values, *(part for event in events for part in event))
+        trial_id = database.insert("INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", *values, sealed)
+        database.insert_many("INSERT INTO events VALUES (?, ?, ?, ?, ?)", [(trial_id, *event) for event in events])
+        database.insert(
+            """INSERT INTO latest VALUES (?1, ?2, NULL, ?3, ?4, '')
+            ON CONFLICT DO UPDATE SET trial = ?2, grade = NULL, stop = ?4, status = ''""",
+            *(slot, trial_id, trial.case, trial.stop or ""),
+        )
+        self.withdraw(slot)
+        return trial_id
+
+    def publish(self, slot: int, trial: Trial) -> None:
+        """Lets other terminals see the steps so far of a trial that is still running."""
+        rows = [event_row(event, self.blobs.put) for event in trial.events[self._published.get(slot, 0) :]]
+        if slot not in self._published:
+            rows.append((-1, None, "start", self.blobs.put_start(trial.start)))
+        self._published[slot] = len(trial.events)
+        if rows:
+            self.database.insert_many("INSERT INTO live VALUES (?, ?, ?, ?, ?)", [(slot, *row) for row in rows])
+
+    def withdraw(self, slot: int) -> None:
+        if self._published.pop(slot, None) is not None:
+            self.database.insert("DELETE FROM live WHERE slot = ?", slot)
+
+    def close(self) -> None:
+        if self._lock is not None:
+            # As a single file, the database can be copied, and opened from a read-only folder.
+            with suppress(WorkbenchError):
+                self.database.query("PRAGMA busy_timeout = 0")
+                self.database.query("PRAGMA journal_mode = DELETE")
+            self._release()
+
+    def discard(self) -> None:
+        """Removes a session that never came to hold anything worth keeping."""
+        self.close()
+        shutil.rmtree(self.folder)
+
+    def _take_over(self, lock: int) -> None:
+        try:
+            # A shared lock is only someone asking whether the session is running, so it is worth waiting for.
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        except BlockingIOError:
+            raise WorkbenchError(
+                f'The session "{self.name}" is running in another terminal. Let it end first.'
+            ) from None
+        self.database.query("PRAGMA journal_mode = WAL")
+        self.database.query("PRAGMA synchronous = NORMAL")
+        self.database.insert("DELETE FROM live")
+        self.commit()
+
+    def _release(self) -> None:
+        super().close()
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
