@@ -15,7 +15,7 @@ import tomlkit
 from tomlkit.items import InlineTable
 
 from workbench.spec.lines import KeyLines, KeyPath, has_comment
-from workbench.spec.writing import is_table_list, needs_header, pair_text, table_text, value_text
+from workbench.spec.writing import is_table_list, key_text, needs_header, pair_text, table_text, value_text
 
 _ABSENT: Any = object()
 
@@ -103,6 +103,7 @@ class _Sections:
         return text and text + self._ending
 
     def sync_table(self, path: KeyPath, old: dict[str, Any], new: dict[str, Any], rewrite: bool = False) -> None:
+        old = self._rename_pairs(path, old, new)
         for key in {**old, **new}:
             place, before, after = (*path, key), old.get(key, _ABSENT), new.get(key, _ABSENT)
             if _spelling(before) == _spelling(after):
@@ -116,6 +117,22 @@ class _Sections:
                 self._drop(place)
                 if after is not _ABSENT:
                     self._add(path, key, after)
+
+    def _rename_pairs(self, path: KeyPath, old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+        """A value that only changed its key stays where it is. Returns `old` with those keys changed."""
+        gone, added = [key for key in old if key not in new], [key for key in new if key not in old]
+        if not (gone and added and (owner := self._own(path))):
+            return old
+        old = dict(old)
+        for key, new_key in zip(gone, added, strict=False):
+            for _, start, end in KeyLines(owner.body).statements:
+                written = re.match(rf"""\s*(["']?{re.escape(key)}["']?)\s*=""", owner.body[start:end])
+                if written and _spelling(old[key]) == _spelling(new[new_key]):
+                    first, last = start + written.start(1), start + written.end(1)
+                    owner.body = owner.body[:first] + key_text(new_key) + owner.body[last:]
+                    old[new_key] = old.pop(key)
+                    break
+        return old
 
     def _under(self, path: KeyPath) -> list[_Section]:
         return [section for section in self.all if section.path[: len(path)] == path]

@@ -58,7 +58,7 @@ def needs_header(path: KeyPath, value: Any) -> bool:
 
 
 def pair_text(key: str, value: Any) -> str:
-    return f"{_key(key)} = {value_text(value, key)}\n"
+    return f"{key_text(key)} = {value_text(value, key)}\n"
 
 
 def table_text(path: KeyPath, value: Any) -> str:
@@ -67,7 +67,7 @@ def table_text(path: KeyPath, value: Any) -> str:
         return "".join(table_text((*path, index), item) for index, item in enumerate(value))
     below = {key: item for key, item in value.items() if needs_header((*path, key), item)}
     pairs = "".join(pair_text(key, item) for key, item in value.items() if key not in below)
-    name = ".".join(_key(key) for key in path if isinstance(key, str))
+    name = ".".join(key_text(key) for key in path if isinstance(key, str))
     if path and isinstance(path[-1], int):
         pairs = f"\n[[{name}]]\n{pairs}"
     elif path and (pairs or not below):
@@ -90,7 +90,7 @@ def _fits_a_line(start: str, value: Any) -> bool:
 
 def _inline(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = ", ".join(f"{_key(key)} = {_inline(item)}" for key, item in value.items())
+        pairs = ", ".join(f"{key_text(key)} = {_inline(item)}" for key, item in value.items())
         return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list):
         return f"[{', '.join(map(_inline, value))}]"
@@ -107,5 +107,5 @@ def _lines(text: str) -> str:
     return '"""\n' + "\n".join(lines) + '"""'
 
 
-def _key(key: str) -> str:
+def key_text(key: str) -> str:
     return tomli_w.dumps({key: 0})[: -len(" = 0\n")]
