@@ -215,7 +215,8 @@ def _keep_samples(oracle: TomlFile, wanted: Callable[[str | None], bool]) -> Non
 
 
 def _point_samples(oracle: TomlFile, case_id: str, new_id: str) -> None:
-    if samples := [sample for sample in _samples(keys := _keys(oracle)) if isinstance(sample.get("case"), str)]:
+    keys = _keys(oracle)
+    if samples := [sample for sample in _samples(keys) if isinstance(sample.get("case"), str)]:
         for sample in samples:
             sample["case"] = _inside(case_id).sub(new_id, sample["case"])
         oracle.apply(keys)
