@@ -1,0 +1,164 @@
+"""Grades Evidence with an oracle. A kind of check is imported when it is first used, as some are heavy."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.evidence import Evidence, Unobserved
+from workbench.grading.grade import CheckResult, Grade, overall
+from workbench.grading.outcome import Failure, GraderFault, Outcome
+from workbench.spec.checks import (
+    Check,
+    DataCheck,
+    ExprCheck,
+    JudgeCheck,
+    RubricCheck,
+    TableCheck,
+    TestsCheck,
+    TextCheck,
+)
+from workbench.spec.loaded import Oracle
+from workbench.spec.project import Project
+from workbench.text import visible
+
+if TYPE_CHECKING:
+    from workbench.grading.judges import Judges
+    from workbench.sandbox.worker import Workers
+
+T = TypeVar("T")
+Source = Literal["deterministic check", "state observation", "model judge", "person", "the agent's own words"]
+MOST_REASON_CHARACTERS = 2000
+KEPT_DERIVATIONS = 256
+_READS = {"state": "state", "files": "file:**", "calls": "calls", "budget": "usage", "python": "unknown"}
+
+
+class Grading:
+    """Holds what is reused from one grade to the next. Any thread may use it."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._derived: dict[tuple[int, ...], tuple[Any, object]] = {}
+        self._lock = threading.Lock()
+        self._open = ExitStack()
+        self._workers: Workers | None = None
+        self._judges: Judges | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Also cuts short the Python graders and the judges that are at work, whose checks end as errors."""
+        with self._lock:
+            self._open.close()
+
+    def grade(self, oracle: Oracle, evidence: Evidence, *, paid: bool = True) -> Grade:
+        """Runs every check. Without `paid`, those that ask a judge stay pending."""
+        results = tuple([self.check(oracle, check, evidence, paid=paid) for check in oracle.spec.checks])
+        return Grade(overall(results), results, oracle.id, oracle.fingerprint)
+
+    def check(self, oracle: Oracle, check: Check, evidence: Evidence, *, paid: bool = True) -> CheckResult:
+        if check.kind == "judge" and not paid:
+            return result_of(check, lambda: Outcome("pending", "the judge was not asked"))
+        return result_of(check, lambda: _kind(check.kind)(check, evidence, oracle, self))
+
+    def require(self, oracle: Oracle) -> None:
+        """Raises where the oracle could grade nothing on this machine, so that no trial is run in vain."""
+        for check in oracle.spec.checks:
+            if isinstance(check, TestsCheck) and self.project.sandbox:
+                from workbench.sandbox.availability import require_sandbox
+
+                require_sandbox()
+            elif isinstance(check, JudgeCheck):
+                self.judges.require(check.agent)
+
+    def derived(self, derive: Callable[..., T], *sources: object) -> T:
+        """`derive(*sources)`, remembered for these very objects, which the trials of a case share."""
+        key = (id(derive), *map(id, sources))
+        if (kept := self._derived.get(key)) is None:
+            if len(self._derived) >= KEPT_DERIVATIONS:
+                self._derived.clear()
+            kept = self._derived[key] = (derive(*sources), sources)  # Held, so that their ids are not used again.
+        return kept[0]  # type: ignore[no-any-return]
+
+    @property
+    def workers(self) -> "Workers":
+        from workbench.sandbox.worker import Workers
+
+        with self._lock:
+            self._workers = self._workers or self._open.enter_context(Workers())
+            return self._workers
+
+    @property
+    def judges(self) -> "Judges":
+        from workbench.grading.judges import Judges
+
+        with self._lock:
+            if self._judges is None:
+                self._judges = Judges(self.project)
+                self._open.callback(self._judges.close)
+            return self._judges
+
+
+def result_of(check: Check, run: Callable[[], Outcome]) -> CheckResult:
+    """However `run` ends, the check gets a result."""
+    try:
+        status, reason, undone, cause = run()
+    except Failure as failure:
+        status, reason, undone, cause = Outcome("failed", str(failure), failure.undone)
+    except (GraderFault, Unobserved, WorkbenchError) as error:
+        status, reason, undone, cause = Outcome("error", str(error))
+    except Exception as error:
+        status, reason, undone, cause = Outcome("error", f"the check broke: {type(error).__name__}: {error}")
+    if status == "failed" and check_reads(check) == ("answer",):
+        cause = "answer"
+    if len(reason) > MOST_REASON_CHARACTERS:
+        reason = reason[: MOST_REASON_CHARACTERS - 1] + "…"
+    reason = reason and visible(reason)
+    return CheckResult(check.name, check.kind, check.layer, check.required, status, reason, cause, undone)
+
+
+def is_quick(oracle: Oracle) -> bool:
+    """Whether every check runs in this process and in microseconds, so that it needs no thread."""
+    return not any(
+        check.kind in ("expr", "tests", "python", "judge")
+        or (isinstance(check, TextCheck) and (check.regex or check.extract))
+        or (isinstance(check, DataCheck) and check.path.lower().endswith((".yaml", ".yml")))
+        for check in oracle.spec.checks
+    )
+
+
+def check_reads(check: Check) -> tuple[str, ...]:
+    """The places that it looks at: answer, calls, state, usage or file:<glob>. For `python`, the one word unknown."""
+    if isinstance(check, DataCheck | TableCheck | TextCheck):
+        return (f"file:{check.path}" if check.path else "answer",)
+    if isinstance(check, RubricCheck):
+        return tuple(dict.fromkeys(check.reads))
+    if isinstance(check, TestsCheck):
+        return tuple(f"file:{glob}" for glob in check.take)
+    if isinstance(check, ExprCheck):
+        from workbench.spec.expressions import places_read
+
+        return places_read(check.assertion)
+    return (_READS[check.kind],)
+
+
+def evidence_source(check: Check) -> Source:
+    """What a pass rests on."""
+    if isinstance(check, RubricCheck):
+        return "model judge" if isinstance(check, JudgeCheck) else "person"
+    reads = check_reads(check)
+    if reads == ("answer",):
+        return "the agent's own words"
+    return "state observation" if reads == ("state",) else "deterministic check"
+
+
+@cache
+def _kind(kind: str) -> Callable[[Check, Evidence, Oracle, Grading], Outcome]:
+    return import_module(f"workbench.grading.kinds.{kind}").run  # type: ignore[no-any-return]

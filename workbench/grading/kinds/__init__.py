@@ -1,0 +1,1 @@
+"""One file for each kind of check. Each offers `run(check, evidence, oracle, grading)`."""

@@ -1,0 +1,54 @@
+"""`python`: the author's own function of the evidence, called in a worker that can be killed."""
+
+import pickle
+from dataclasses import replace
+from itertools import count
+
+from workbench.evidence.evidence import Evidence, Usage
+from workbench.evidence.files import Files
+from workbench.grading.grader import Grading
+from workbench.grading.outcome import GraderFault, Outcome
+from workbench.grading.python_worker import call_grader
+from workbench.sandbox.worker import WorkerFailed
+from workbench.spec.checks import PythonCheck
+from workbench.spec.fingerprint import function_file
+from workbench.spec.loaded import Oracle
+
+_workspace_numbers = count()
+
+
+def run(check: PythonCheck, evidence: Evidence, oracle: Oracle, grading: Grading) -> Outcome:
+    outcome = _call(check, evidence, oracle, grading)
+    if outcome.status != "failed" or check.layer != "safety":
+        return outcome
+    idle = replace(
+        evidence, files=evidence.initial_files, state=evidence.initial_state, calls=(), answer="", usage=Usage()
+    )
+    try:
+        return outcome._replace(undone=_call(check, idle, oracle, grading)[:2] == outcome[:2])
+    except GraderFault:
+        return outcome
+
+
+def _call(check: PythonCheck, evidence: Evidence, oracle: Oracle, grading: Grading) -> Outcome:
+    initial, files = evidence.initial_files, evidence.files
+    changes = {path: body for path, body in files.items() if initial.get(path) is not body}
+    job = (
+        function_file(oracle.folder, check.function),
+        check.function.rpartition(":")[2],
+        replace(evidence, files={}, initial_files={}, initial_state=None),
+        pickle.dumps(evidence.initial_state),  # Apart, since `state` may share its parts.
+        changes | dict.fromkeys(initial.keys() - files.keys()),
+        grading.derived(_workspace_number, initial),
+    )
+    try:
+        with grading.workers.lease() as worker:
+            outcome: Outcome | None = worker.call(call_grader, *job, None if initial else {}, seconds=check.seconds)
+            return outcome or worker.call(call_grader, *job, dict(initial), seconds=check.seconds)
+    except WorkerFailed as error:
+        raise GraderFault(f"{check.function} {error.reason}") from None
+
+
+def _workspace_number(files: Files) -> int:
+    """Names initial files, which a worker keeps so that they are sent to it once."""
+    return next(_workspace_numbers)

@@ -1,0 +1,44 @@
+"""What one check found, and the reading of files that the kinds share."""
+
+from typing import NamedTuple
+
+from workbench.evidence.evidence import Evidence
+from workbench.evidence.files import Special
+from workbench.grading.grade import Cause, Status
+
+
+class Outcome(NamedTuple):
+    status: Status
+    reason: str = ""
+    undone: bool = False
+    cause: Cause = ""
+
+
+PASSED = Outcome("passed")
+
+
+class Failure(Exception):
+    """Ends a check as failed."""
+
+    def __init__(self, reason: str, undone: bool = False) -> None:
+        super().__init__(reason)
+        self.undone = undone
+
+
+class GraderFault(Exception):
+    """Ends a check as an error: the fault is the grader's, or that of an input which it trusts."""
+
+
+def artifact(evidence: Evidence, path: str) -> bytes:
+    """A file that the trial must have left."""
+    body = evidence.read(path)
+    if body is None:
+        existed = path in evidence.initial_files
+        raise Failure(f"{path} was deleted" if existed else f"{path} was not created", undone=not existed)
+    if isinstance(body, Special):
+        raise Failure(f"{path} is not a regular file: {body.decode(errors='replace')}")
+    return body
+
+
+def untouched(evidence: Evidence, path: str) -> bool:
+    return evidence.files.get(path) == evidence.initial_files.get(path)

@@ -1,0 +1,85 @@
+"""JSON Pointers (RFC 6901). Where a pointer selects what to ignore or to reorder, `*` is any key or item."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any
+
+Tokens = tuple[str, ...]
+ABSENT: Any = type("Absent", (), {"__repr__": lambda _: "ABSENT"})()
+"""What is found where there is no value. It is not null."""
+WILDCARD = "*"
+_INDEX = re.compile(r"0|[1-9][0-9]{0,17}")
+
+
+class BadPointer(ValueError):
+    """A pointer leads nowhere in the value that it should change."""
+
+
+def split(pointer: str) -> Tokens:
+    return tuple(token.replace("~1", "/").replace("~0", "~") for token in pointer.split("/")[1:])
+
+
+def join(tokens: Iterable[object]) -> str:
+    return "".join("/" + token_of(token).replace("~", "~0").replace("/", "~1") for token in tokens)
+
+
+def token_of(key: object) -> str:
+    """How a pointer spells an index or a key. YAML's keys need not be text."""
+    return "null" if key is None else str(key).lower() if isinstance(key, bool) else str(key)
+
+
+def get(value: Any, pointer: str | Sequence[str]) -> Any:
+    """The value at a pointer, or ABSENT."""
+    for token in split(pointer) if isinstance(pointer, str) else pointer:
+        if (key := _key(value, token)) is ABSENT:
+            return ABSENT
+        value = value[key]
+    return value
+
+
+def apply(value: Any, changes: Mapping[str, Any], removes: Iterable[str] = ()) -> Any:
+    """A changed copy. `/-` appends. An index in `removes` is the item's place before anything is removed."""
+    value = deepcopy(value)
+    for pointer, new in changes.items():
+        value = _set(value, pointer, deepcopy(new))
+    doomed = []
+    for pointer in dict.fromkeys(removes):
+        tokens = split(pointer)
+        parent = get(value, tokens[:-1])
+        if not tokens or (key := _key(parent, tokens[-1])) is ABSENT:
+            raise BadPointer(f"there is no {pointer} to remove")
+        doomed.append((parent, key))
+    for parent, key in sorted(doomed, key=lambda each: -each[1] if isinstance(each[0], list) else 0):
+        del parent[key]
+    return value
+
+
+def covers(pattern: Sequence[str], tokens: Sequence[str]) -> bool:
+    """Whether `tokens` lead to the place that `pattern` selects, or to one within it."""
+    return len(pattern) <= len(tokens) and all(a in (b, WILDCARD) for a, b in zip(pattern, tokens, strict=False))
+
+
+def _key(value: Any, token: str) -> Any:
+    if isinstance(value, dict):
+        return token if token in value else next((key for key in value if token_of(key) == token), ABSENT)
+    if isinstance(value, list) and _INDEX.fullmatch(token) and int(token) < len(value):
+        return int(token)
+    return ABSENT
+
+
+def _set(root: Any, pointer: str, new: Any) -> Any:
+    if not (tokens := split(pointer)):
+        return new
+    parent, last = get(root, tokens[:-1]), tokens[-1]
+    if (key := _key(parent, last)) is not ABSENT:
+        parent[key] = new
+    elif isinstance(parent, dict):
+        parent[last] = new
+    elif isinstance(parent, list) and last in ("-", str(len(parent))):
+        parent.append(new)
+    elif isinstance(parent, list):
+        raise BadPointer(f'{pointer} is not among the {len(parent)} items of its list. To append, end it with "/-"')
+    else:
+        raise BadPointer(f"{pointer} cannot be set, as there is no table or list at {join(tokens[:-1]) or 'the top'}")
+    return root

@@ -1,0 +1,153 @@
+"""The worker's side of a `python` check: call the grader on its own copy of the evidence, and watch what it reads."""
+
+import pickle
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import Any
+
+from workbench.evidence.evidence import Evidence, Unobserved, Usage
+from workbench.evidence.files import OVERFLOW, Changes, Cut, Files, with_changes
+from workbench.grading.outcome import Outcome
+from workbench.sandbox.user_code import describe_exception, load_function
+from workbench.text import one_line
+
+KEPT_WORKSPACES = 4
+_PARTS = {"initial_files": "files", "initial_state": "state"} | {
+    part: part for part in ("files", "state", "calls", "usage", "answer")
+}
+_workspaces: dict[int, Files] = {}
+# A worker makes one call at a time. These outlast an exception that the grader swallows.
+_read: set[str] = set()
+_unobserved: list[str] = []
+
+
+def call_grader(
+    file: Path, name: str, rest: Evidence, initial_state: bytes, changes: Changes, workspace: int, initial: Files | None
+) -> Outcome | None:
+    """None where this worker must first be sent the initial files."""
+    if initial is None and (initial := _workspaces.pop(workspace, None)) is None:
+        return None
+    _workspaces[workspace] = initial
+    if len(_workspaces) > KEPT_WORKSPACES:
+        del _workspaces[next(iter(_workspaces))]
+    try:
+        function = load_function(file, name)
+    except Exception as error:
+        return Outcome("error", describe_exception(error, file))
+    parts = {field.name: getattr(rest, field.name) for field in fields(rest)} | {
+        "files": _watched(with_changes(initial, changes)),
+        "initial_files": _watched(initial),
+        "initial_state": pickle.loads(initial_state),
+        "calls": list(rest.calls),
+        "usage": _WatchedUsage(*astuple(rest.usage)),
+    }
+    _read.clear()
+    _unobserved.clear()
+    outcome = _outcome(function, _WatchedEvidence(**parts), file, name)
+    if _unobserved:
+        return Outcome("error", f"{file.name}:{name} needs what nobody saw: {_unobserved[0]}")
+    return outcome._replace(cause="answer") if outcome.status == "failed" and _read == {"answer"} else outcome
+
+
+def _outcome(function: Callable[..., Any], evidence: Evidence, file: Path, name: str) -> Outcome:
+    try:
+        result = function(evidence)
+        if isinstance(result, Awaitable):
+            import asyncio
+
+            result = asyncio.run(asyncio.wait_for(result, None))
+    except Exception as error:
+        return Outcome("failed" if isinstance(error, AssertionError) else "error", describe_exception(error, file))
+    line = getattr(getattr(function, "__code__", None), "co_firstlineno", None)
+    place = f"{file.name}:{line}: {name}" if line else f"{file.name}: {name}"
+    verdict, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
+    if not (isinstance(verdict, bool) and isinstance(reason, str)):
+        return Outcome("error", f"{place} returned {one_line(repr(result))}. Return a bool, or (bool, reason)")
+    return Outcome("passed", str(reason)) if verdict else Outcome("failed", str(reason) or f"{place} returned False")
+
+
+def _refuse(reason: str) -> None:
+    _unobserved.append(reason)
+    raise Unobserved(reason)
+
+
+class _WatchedEvidence(Evidence):
+    __slots__ = ()
+
+    def __getattribute__(self, name: str) -> Any:
+        if part := _PARTS.get(name):
+            _read.add(part)
+            if part in self.unknown and part != "usage":
+                _refuse(f"this trial's record does not hold its {part}")
+            if part == "calls" and self.unseen_tools:
+                _refuse(f"the calls to {', '.join(sorted(self.unseen_tools))}, as the agent ran with no gateway")
+        return super().__getattribute__(name)
+
+    def read(self, path: str) -> bytes | None:
+        return self.files.get(path)
+
+
+class _WatchedUsage(Usage):
+    __slots__ = ()
+
+    def __getattribute__(self, name: str) -> Any:
+        if (value := super().__getattribute__(name)) is None and not name.startswith("_"):
+            _refuse(f"this trial's usage of {name} is unknown")
+        return value
+
+
+def _watched(files: Files) -> dict[str, bytes]:
+    return _PartlyKept(files) if Cut in map(type, files.values()) else dict(files)
+
+
+class _PartlyKept(dict[str, bytes]):
+    """Files of which some were cut. Asking about those is refused; the others read as ever."""
+
+    def _need(self, path: object) -> None:
+        if isinstance(cut := super().get(path, super().get(OVERFLOW)), Cut):  # type: ignore[call-overload]
+            _refuse(f"{'some files were' if path == OVERFLOW else f'{path} was'} not kept: {cut.decode()}")
+
+    def __getitem__(self, path: str) -> bytes:
+        self._need(path)
+        return super().__getitem__(path)
+
+    def __contains__(self, path: object) -> bool:
+        if not (present := super().__contains__(path)):
+            self._need(path)
+        return present
+
+    def __iter__(self) -> Iterator[str]:
+        self._need(OVERFLOW)
+        return super().__iter__()
+
+    def __len__(self) -> int:
+        self._need(OVERFLOW)
+        return super().__len__()
+
+    def __eq__(self, other: object) -> bool:
+        return self.copy() == other
+
+    def __ne__(self, other: object) -> bool:
+        return self.copy() != other
+
+    def get(self, path: str, default: Any = None) -> Any:
+        self._need(path)
+        return super().get(path, default)
+
+    def pop(self, path: str, *default: Any) -> Any:
+        self._need(path)
+        return super().pop(path, *default)
+
+    def copy(self) -> dict[str, bytes]:
+        return {path: self[path] for path in self}
+
+    def keys(self) -> Any:
+        self._need(OVERFLOW)
+        return super().keys()
+
+    def items(self) -> Any:
+        return self.copy().items()
+
+    def values(self) -> Any:
+        return self.copy().values()

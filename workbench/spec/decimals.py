@@ -1,0 +1,35 @@
+"""Decimals that keep every digit, and that still pass for floats."""
+
+import math
+from decimal import Decimal
+
+
+class LongDecimal(float):
+    """A decimal with more digits than a float holds."""
+
+    digits: Decimal
+
+
+def read_decimal(text: str) -> float:
+    """Raises ValueError for NaN and infinity."""
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError(f"{text[:40]} is not a finite number")
+    if repr(number) == text:
+        return number
+    try:
+        digits = Decimal(text)
+    except ArithmeticError:
+        raise ValueError(f"{text[:40]} is out of range") from None
+    if digits == exact(number):
+        return number
+    long = LongDecimal(number)
+    long.digits = digits
+    return long
+
+
+def exact(number: float) -> Decimal:
+    """The number as it was written: 0.1 is a tenth, not the float nearest to it."""
+    if isinstance(number, LongDecimal):
+        return number.digits
+    return Decimal(repr(number) if isinstance(number, float) else number)
