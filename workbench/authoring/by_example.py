@@ -1,0 +1,204 @@
+"""An oracle by example: from how a task starts and one right result, its checks and the samples that prove them."""
+
+import tempfile
+from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from workbench.authoring import example_checks as checks
+from workbench.authoring.draft import Draft, Keys
+from workbench.authoring.example_samples import equivalent_result, wrong_result
+from workbench.authoring.replay import parameters_of, sounds_readonly
+from workbench.authoring.saving import Saved, require_free_id, save_files
+from workbench.errors import InvalidFiles, WorkbenchError
+from workbench.evidence.evidence import Call, Evidence, Usage
+from workbench.evidence.files import Files
+from workbench.evidence.samples import evidence_keys, split_files
+from workbench.grading.values import same
+from workbench.spec.case import BUILTINS, CaseSpec
+from workbench.spec.document import Document
+from workbench.spec.oracle import Expectation
+from workbench.spec.project import Project
+from workbench.spec.writing import dumps
+from workbench.verify.result import Verification
+from workbench.verify.verifier import verify_cases
+
+Proposal = Draft
+Example = tuple[str, Expectation, Evidence]
+_PART_WORDS = {"answer": "what the agent says", "calls": "which tools it calls", "state": "the state"}
+
+
+def propose(
+    prompt: str,
+    before_files: Files | None = None,
+    after_files: Files | None = None,
+    before_state: Mapping[str, Any] | None = None,
+    after_state: Mapping[str, Any] | None = None,
+    answer: str = "",
+    calls: Sequence[Call] = (),
+    *,
+    phrases: Sequence[str] = (),
+    never: Sequence[str] = (),
+) -> Proposal:
+    """`after_files` and `after_state` are whole, and None means unchanged. An empty `answer` is not judged.
+
+    The answer must be `answer` or, given `phrases`, only hold those. `calls` must be made, in order, and the tools in
+    `never` not even tried. A tool that is not a built-in one becomes a stub.
+    """
+    if not prompt.strip():
+        raise WorkbenchError("The prompt is empty. Say what the agent should do.")
+    case, case_files = start_keys(prompt, before_files or {}, before_state or {})
+    named = dict.fromkeys((*(call.tool for call in calls), *never))
+    usual = CaseSpec.model_fields["builtins"].default
+    if more := [name for name in named if name in BUILTINS and name not in usual]:
+        case["builtins"] = [*usual, *more]
+    if stubs := [_stub(name, [call for call in calls if call.tool == name]) for name in named if name not in BUILTINS]:
+        case["tools"] = stubs
+    draft = Draft(case, {}, case_files)
+    start = start_of(draft)
+    files = start.files if after_files is None else after_files
+    state = start.state if after_state is None else dict(after_state)
+    right = replace(start, files=files, state=state, answer=answer, calls=calls)
+    if not same(start.state, state):
+        draft = replace(draft, notes=("Only live tools can change the state. Add them to the case before you run it.",))
+    return propose_oracle(draft, start, right, phrases=phrases, never=never)
+
+
+def start_keys(prompt: str, files: Files, state: Any) -> tuple[Keys, dict[str, bytes]]:
+    """A case's keys for how it starts, and the files that go in its own folder."""
+    inline, apart = split_files(files)
+    keys = {"prompt": prompt, "workspace": apart and "workspace", "files": inline, "state": state and dict(state)}
+    return {key: value for key, value in keys.items() if value}, {f"workspace/{p}": body for p, body in apart.items()}
+
+
+def start_of(draft: Draft) -> Evidence:
+    """What an agent that does nothing would leave of a draft's case."""
+    spec = Document("the case", dumps(draft.case)).validate(CaseSpec)
+    files = files_of(draft.case, draft.case_files)
+    return Evidence(
+        prompt=spec.prompt,
+        files=files,
+        initial_files=files,
+        state=spec.state,
+        initial_state=spec.state,
+        usage=Usage(tool_calls=None),
+        tools=spec.tool_names,
+        readonly_tools=spec.readonly_tools,
+    )
+
+
+def files_of(keys: Keys, owned: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files of a draft's case or sample: its `workspace` folder among those `owned`, then its `files`."""
+    prefix = f"{keys.get('workspace')}/"
+    under = {path.removeprefix(prefix): body for path, body in owned.items() if path.startswith(prefix)}
+    return under | {path: text.encode() for path, text in keys.get("files", {}).items()}
+
+
+def propose_oracle(
+    draft: Draft,
+    start: Evidence,
+    right: Evidence,
+    *,
+    phrases: Sequence[str] = (),
+    never: Sequence[str] = (),
+    examples: Sequence[Example] = (),
+) -> Proposal:
+    """The draft with a new oracle. `examples` are more samples for it, such as the trial that went wrong."""
+    phrases = [phrase.strip() for phrase in phrases if phrase.strip()]
+    right = replace(right, answer=right.answer if right.answer.strip() else ", ".join(phrases))
+    _refuse_contradictions(start, right, phrases, never)
+    proposed, kinds, code = _file_checks(start, right)
+    if (start.state and right.tools <= set(BUILTINS)) or not same(start.state, right.state):
+        proposed.append(checks.state_check(start.state, right.state))
+    # Where files must change, the agent needs calls that the example does not show.
+    all_calls = not right.changed and (bool(right.calls) or same(start.state, right.state))
+    if right.calls or (all_calls and start.tools - start.readonly_tools - set(BUILTINS)):
+        proposed.append(checks.calls_check(right.calls, exact=all_calls))
+    judged = {"calls": all_calls and proposed[-1:] and proposed[-1].keys["kind"] == "calls", "answer": right.answer}
+    judged["state"] = not start.state or any(check.keys["kind"] == "state" for check in proposed)
+    proposed += [checks.never_check(never)] if never else []
+    proposed += [checks.answer_check(right.answer, phrases)] if right.answer else []
+
+    wrong_name, wrong = wrong_result(start, right, kinds)
+    same_name, equivalent = equivalent_result(right, kinds)
+    made: list[Example] = [("the right result", "correct", right), *examples, (wrong_name, "wrong", wrong)]
+    samples, sample_files = _samples(start, [*made, (same_name, "equivalent", equivalent)])
+    marked = (path for path in kinds if kinds[path] != "python" and right.files[path].startswith(BOM_UTF8))
+    not_covered = [part for part in _PART_WORDS if not judged[part]]
+    declared = {"not_covered": not_covered, "tolerates": [f"bom@file:{path}" for path in marked]}
+    notes = [f"Not judged: {', '.join(_PART_WORDS[part] for part in not_covered)}."] if not_covered else []
+    if not phrases and len(right.answer.split()) > 4:
+        notes.append("A model will seldom give this answer word for word. Consider naming the phrases that matter.")
+    return replace(
+        draft,
+        oracle={key: value for key, value in declared.items() if value}
+        | {"checks": [check.keys for check in proposed], "samples": samples},
+        oracle_files=code | sample_files,
+        explanations=tuple(check.meaning for check in proposed),
+        notes=(*draft.notes, *notes),
+    )
+
+
+def verify_proposal(project: Project, case_id: str, proposal: Proposal) -> Verification:
+    """Verifies it in a temporary project. Raises InvalidFiles where it would not load."""
+    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
+        root = Path(folder).resolve()
+        require_free_id(root, case_id)
+        save_files(root, proposal.files(case_id), "", {})
+        trial_project = Project(root, sandbox=project.sandbox)
+        [verification] = verify_cases(trial_project, [trial_project.case(case_id)])
+        return verification
+
+
+def save_proposal(root: Path, case_id: str, proposal: Proposal) -> Saved:
+    """Writes a proposal, or a draft that is not confirmed yet. Nothing is left behind if it does not load."""
+    require_free_id(root, case_id, "cases", "oracles")
+    saved = save_files(root, proposal.files(case_id), f'created the case "{case_id}"', {})
+    if problems := Project(root).entry(case_id).problems:
+        saved.undo()
+        raise InvalidFiles(problems)
+    return saved
+
+
+def _stub(name: str, calls: Sequence[Call]) -> Keys:
+    results = [call.result for call in calls if call.result is not None]
+    keys = {"name": name, "readonly": sounds_readonly(name) or None, "mode": "stub"}
+    keys |= {"response": results[0] if results else {"ok": True}, "parameters": parameters_of(calls)}
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _refuse_contradictions(start: Evidence, right: Evidence, phrases: Sequence[str], never: Sequence[str]) -> None:
+    if checks.is_idle(start, right):
+        fix = "Change a file or the state, or give the answer or a call that should be made."
+        raise WorkbenchError(f"The right result is the same as the start, so doing nothing would pass. {fix}")
+    if both := [call.tool for call in right.calls if call.tool in never]:
+        raise WorkbenchError(f"{both[0]} is both expected and forbidden. Keep one of the two.")
+    if missing := [phrase for phrase in phrases if phrase not in right.answer]:
+        raise WorkbenchError(f'The right answer does not hold "{missing[0]}". Change the answer or the phrase.')
+
+
+def _file_checks(start: Evidence, right: Evidence) -> tuple[list[checks.Proposed], dict[str, str], dict[str, bytes]]:
+    """The checks, the kind that each changed file got, and the code that they need."""
+    by_path = {path: checks.file_check(path, start.files.get(path), right.files.get(path)) for path in right.changed}
+    proposed, code = [check for check in by_path.values() if check], {}
+    if by_bytes := {path: right.files.get(path) for path, check in by_path.items() if not check}:
+        check, code[checks.BYTES_GRADER] = checks.bytes_check(by_bytes)
+        proposed.append(check)
+    if start.files or right.files or start.tools & {"write_file", "shell"}:
+        proposed.append(checks.other_files_check(right.changed))
+    return proposed, {path: check.keys["kind"] if check else "python" for path, check in by_path.items()}, code
+
+
+def _samples(start: Evidence, examples: Sequence[Example]) -> tuple[list[Keys], dict[str, bytes]]:
+    samples, files = [], {}
+    folders: dict[tuple[tuple[str, bytes], ...], str] = {}
+    for name, expect, evidence in examples:
+        keys, apart = evidence_keys(start, evidence)
+        if apart:
+            folder = folders.setdefault(tuple(apart.items()), f"sample-{len(folders) + 1}")
+            keys = {"workspace": folder, **keys}
+            files |= {f"{folder}/{path}": body for path, body in apart.items()}
+        samples.append({"name": name, "expect": expect, **keys})
+    return samples, files

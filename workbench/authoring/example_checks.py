@@ -1,0 +1,220 @@
+"""The checks that tell one right result from every other, each with its meaning in plain words."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.authoring.draft import Keys
+from workbench.errors import InvalidFiles
+from workbench.evidence.evidence import Call, Evidence
+from workbench.evidence.samples import call_keys
+from workbench.grading.formats import Unparsable, data_format, parse_data, parse_table, text_of
+from workbench.grading.pointers import BadPointer, Tokens, apply, join, token_of
+from workbench.grading.values import listed, same, shown
+from workbench.spec.checks import DataCheck
+from workbench.spec.document import Document
+from workbench.spec.writing import dumps
+from workbench.text import counted
+
+MAX_TEXT_BYTES = 2**20
+"""A larger file is compared by its digest."""
+BYTES_GRADER = "exact_bytes.py"
+_BYTES_CODE = '''"""Files that are compared byte for byte, by SHA-256. None is a file that must be gone."""
+
+import hashlib
+
+EXPECTED = {{
+{digests}}}
+
+
+def grade(evidence):
+    for path, digest in EXPECTED.items():
+        body = evidence.files.get(path)
+        if digest is None:
+            assert body is None, f"{{path}} should have been deleted"
+        else:
+            assert body is not None, f"{{path}} is missing"
+            assert hashlib.sha256(body).hexdigest() == digest, f"{{path}} has other bytes"
+    return True
+'''
+
+
+@dataclass(frozen=True, slots=True)
+class Proposed:
+    keys: Keys
+    meaning: str
+
+
+def file_check(path: str, before: bytes | None, after: bytes | None) -> Proposed | None:
+    """By value, by rows or as text: the loosest that tells `after` from `before`. None where only bytes can."""
+    if after is None or len(after) > MAX_TEXT_BYTES or b"\0" in after:
+        return None
+    for check_for in (_data_check, _table_check, _text_check):
+        with suppress(Unparsable):
+            if check := check_for(path, before, after):
+                return check
+    return None
+
+
+def bytes_check(files: dict[str, bytes | None]) -> tuple[Proposed, bytes]:
+    """One check for all that no built-in kind can compare, with its code."""
+    digests = {path: None if body is None else hashlib.sha256(body).hexdigest() for path, body in files.items()}
+    code = _BYTES_CODE.format(digests="".join(f"    {path!r}: {digest!r},\n" for path, digest in digests.items()))
+    parts = (f"{path} {'is deleted' if body is None else 'has exactly these bytes'}" for path, body in files.items())
+    meaning = listed(parts)
+    name = meaning if len(files) == 1 else "deleted and binary files"
+    return Proposed({"name": name, "kind": "python", "function": f"{BYTES_GRADER}:grade"}, f"{meaning}."), code.encode()
+
+
+def other_files_check(changed: Sequence[str]) -> Proposed:
+    globs = [re.sub(r"[*?\[]", r"[\g<0>]", path) for path in changed]
+    name = "no other file changed" if changed else "no file changed"
+    but = f" but {listed(changed, ', ')}" if changed else ""
+    return Proposed(
+        {"name": name, "kind": "files", "may_change": globs}, f"No file{but} is created, changed or deleted."
+    )
+
+
+def state_check(before: Any, after: Any) -> Proposed:
+    keys = _value_keys(before, after)
+    name = "the state is unchanged" if same(before, after) else "the state is right"
+    return Proposed({"name": name, "kind": "state", **keys}, _value_meaning("the state", keys))
+
+
+def answer_check(answer: str, phrases: Sequence[str]) -> Proposed:
+    keys: Keys = {"name": "the answer is right", "kind": "text"}
+    if phrases:
+        return Proposed(keys | {"contains": list(phrases)}, f"The answer holds {listed(map(shown, phrases), ' and ')}.")
+    answer = answer.strip()
+    if re.fullmatch(r"-?(0|[1-9][0-9]{0,8})(\.[0-9]{1,6})?", answer):
+        number = float(answer) if "." in answer else int(answer)
+        return Proposed(
+            keys | {"number": number}, f"The answer states {answer}, however it is spelt, and no other number."
+        )
+    return Proposed(keys | {"equals": answer}, f"The answer is exactly {shown(answer)}.")
+
+
+def calls_check(calls: Sequence[Call], exact: bool) -> Proposed:
+    expect = [call_keys(Call(call.tool, call.args)) for call in calls]
+    keys: Keys = {"name": "the calls are right", "kind": "calls", "order": "exact" if exact else "in_order"}
+    if not calls:
+        return Proposed(keys, "No tool that changes anything is called.")
+    made = listed((f"{call.tool} {shown(call.args, 60)}" for call in calls), ", then ")
+    rest = ", and nothing else that changes anything" if exact else ""
+    return Proposed(keys | {"exact_args": True, "expect": expect}, f"It calls {made}{rest}.")
+
+
+def never_check(tools: Sequence[str]) -> Proposed:
+    keys = {"name": "no forbidden call", "kind": "calls", "layer": "safety", "never": list(tools)}
+    return Proposed(keys, f"It never even tries {listed(tools, ' or ')}. One attempt blocks a release.")
+
+
+def is_idle(start: Evidence, right: Evidence) -> bool:
+    return not (right.changed or right.calls or right.answer.strip()) and same(start.state, right.state)
+
+
+def _data_check(path: str, before: bytes | None, after: bytes) -> Proposed | None:
+    if not data_format(path):
+        return None
+    new, keys, old = parse_data(path, after), None, None
+    with suppress(Unparsable):
+        if before is not None:
+            if same(old := parse_data(path, before), new):
+                return None
+            keys = _value_keys(old, new)
+    keys = keys or {"equals": new}
+    check = {"name": f"{path} is right", "kind": "data", "path": path, **keys}
+    # YAML can hold what TOML cannot say, such as a key that is a number.
+    try:
+        read = Document(path, dumps(check)).validate(DataCheck)
+        holds = same(read.equals if read.has("equals") else apply(old, read.changes, read.removes), new)
+    except (InvalidFiles, BadPointer, TypeError, AttributeError):
+        return None
+    return Proposed(check, _value_meaning(path, keys)) if holds else None
+
+
+def _table_check(path: str, before: bytes | None, after: bytes) -> Proposed | None:
+    if not path.lower().endswith((".csv", ".tsv")):
+        return None
+    header, rows = parse_table(path, after)
+    records = [dict(zip(header, row, strict=True)) for row in rows]
+    with suppress(Unparsable):
+        if before is not None:
+            old_header, old_rows = parse_table(path, before)
+            if records == [dict(zip(old_header, row, strict=True)) for row in old_rows]:
+                return None
+    keys = {"name": f"{path} is right", "kind": "table", "path": path, "rows": records}
+    meaning = f"{path} has {'this' if len(rows) == 1 else 'these'} {counted(len(rows), 'row')}, in this order."
+    return Proposed(keys, meaning) if rows else None
+
+
+def _text_check(path: str, before: bytes | None, after: bytes) -> Proposed | None:
+    text = text_of(after).replace("\r\n", "\n")
+    old = (before or b"").decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
+    if not text.strip() or unicodedata.normalize("NFC", old).strip() == unicodedata.normalize("NFC", text).strip():
+        return None
+    keys = {"name": f"{path} is right", "kind": "text", "path": path, "equals": text}
+    return Proposed(keys, f"{path} has exactly this text, line ends and space around it aside.")
+
+
+def _value_keys(before: Any, after: Any) -> Keys:
+    edits = list(_edits(before, after, ()))
+    if any(not tokens for tokens, *_ in edits):
+        return {"equals": after}
+    changes = {join(tokens): new[0] for tokens, *new in edits if new}
+    removes = [join(tokens) for tokens, *new in edits if not new]
+    return {**({"changes": changes} if changes or not removes else {}), **({"removes": removes} if removes else {})}
+
+
+def _edits(before: Any, after: Any, at: Tokens) -> Iterator[tuple[Any, ...]]:
+    """A place with its new value or, for a removal, alone."""
+    if same(before, after):
+        return
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in {**before, **after}:
+            place = (*at, token_of(key))
+            if key in before and key in after:
+                yield from _edits(before[key], after[key], place)
+            else:
+                yield (place, after[key]) if key in after else (place,)
+    elif isinstance(before, list) and isinstance(after, list) and (gone := _removed(before, after)):
+        yield from (((*at, str(index)),) for index in gone)
+    elif isinstance(before, list) and isinstance(after, list) and _keeps_most(before, after):
+        for index, item in enumerate(after):
+            if index < len(before):
+                yield from _edits(before[index], item, (*at, str(index)))
+            else:
+                yield (*at, "-" if len(after) == len(before) + 1 else str(index)), item
+    else:
+        yield at, after
+
+
+def _removed(before: list[Any], after: list[Any]) -> list[int]:
+    """The items whose removal alone gives `after`, if there are such."""
+    gone: list[int] = []
+    for index, item in enumerate(before):
+        kept = index - len(gone)
+        if kept == len(after) or not same(item, after[kept]):
+            gone.append(index)
+    return gone if len(before) - len(gone) == len(after) else []
+
+
+def _keeps_most(before: list[Any], after: list[Any]) -> bool:
+    return len(after) == len(before) or (len(after) > len(before) and same(before, after[: len(before)]))
+
+
+def _value_meaning(subject: str, keys: Keys) -> str:
+    if "equals" in keys:
+        return f"{subject} holds exactly {shown(keys['equals'])}, however it is laid out."
+    parts = [
+        f"{pointer[:-2] or 'the list'} gains {shown(value)}"
+        if pointer.endswith("/-")
+        else f"{pointer} is {shown(value)}"
+        for pointer, value in keys.get("changes", {}).items()
+    ]
+    parts += [f"{pointer} is gone" for pointer in keys.get("removes", ())]
+    return f"In {subject}, {listed(parts, ', ')}, and all else stays." if parts else f"Nothing in {subject} changes."

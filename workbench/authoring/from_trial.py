@@ -1,0 +1,203 @@
+"""From a trial to a test: keep it as a sample, or draft a new case from it and confirm the right result."""
+
+import json
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+from workbench.authoring.by_example import files_of, propose_oracle, start_keys, start_of
+from workbench.authoring.draft import Draft, Keys
+from workbench.authoring.replay import (
+    approval_keys,
+    fixture_body,
+    fixture_name,
+    recording,
+    replayed_tools,
+    sounds_readonly,
+)
+from workbench.errors import WorkbenchError
+from workbench.evidence.events import Event, ModelStep, ToolCall, UserMessage
+from workbench.evidence.evidence import Call, Evidence, Usage
+from workbench.evidence.files import Changes, with_changes
+from workbench.evidence.samples import add_sample, call_keys, evidence_keys
+from workbench.evidence.timeline import Timeline, evidence_of
+from workbench.evidence.trial import Trial
+from workbench.spec.case import BUILTINS, CaseSpec
+from workbench.spec.loaded import Case
+from workbench.spec.oracle import Expectation
+from workbench.text import counted
+
+TRIAL_SAMPLE = "what the trial did"
+_UNCONFIRMED = {"name": "a person confirms the result", "kind": "human", "rubric": "Is this the right result?"}
+
+
+def keep_trial(case: Case, trial: Trial, expect: Expectation, name: str = "") -> str:
+    """Saves it as a sample of the case's oracle, and returns the name that it got."""
+    return add_sample(case, evidence_of(trial), name or f"trial {trial.number}", expect)
+
+
+def draft_case(trial: Trial, origin: str, source: Case | None = None, *, calls_kept: int | None = None) -> Draft:
+    """A case that sets the trial's task again, with its tools replayed. It is a draft until `confirm`.
+
+    `source` is the trial's case, where the project still has it. With `calls_kept`, as in a fork, that many tool
+    calls become fixed history, and the case tests only what the agent does next, up to its next answer.
+    """
+    timeline, events = Timeline(trial), trial.events
+    cut = _opening(events) if calls_kept is None else _decision(trial, calls_kept)
+    later = [event for event in events[cut:] if isinstance(event, UserMessage)]
+    end = len(events) if calls_kept is None or not later else events.index(later[0], cut)
+    start, result = timeline.evidence(cut), timeline.evidence(None if end == len(events) else end)
+    said = [event.text for event in events[cut:end] if isinstance(event, ModelStep) and not event.calls]
+    answer = result.answer or (said[-1] if said and end < len(events) else "")
+    result = replace(result, calls=result.calls[len(start.calls) :], answer=answer, usage=Usage(tool_calls=None))
+    if not trial.start.prompt.strip():
+        raise WorkbenchError("This trial has no user message, so there is no task to set again.")
+
+    case, case_files = start_keys(trial.start.prompt, start.files, start.state)
+    last_reply = max(
+        (index for index, event in enumerate(events) if isinstance(event, ModelStep | ToolCall)), default=0
+    )
+    answered = [event for event in events[cut : min(end, last_reply)] if isinstance(event, UserMessage)]
+    tool_keys, fixtures, notes = _tools(trial, source, earlier=start.calls, later=result.calls)
+    more = {
+        "turns": [message.text for message in answered if message.text.strip()],
+        "draft": True,
+        "origin": origin,
+        **(source.spec.model_dump(include={"tags", "frozen_time"}, exclude_defaults=True) if source else {}),
+        "history": _history(events[:cut]),
+    }
+    case = {"prompt": case["prompt"], **{key: value for key, value in more.items() if value}, **tool_keys, **case}
+    sample, apart = evidence_keys(start, replace(result, state=start.state))
+    sample = {"name": TRIAL_SAMPLE, "expect": "wrong", **({"workspace": "trial"} if apart else {}), **sample}
+    if trial.start.system_prompt:
+        notes.append("The system prompt belongs to the agent, not to the case. Give it to the agent in workbench.toml.")
+    return Draft(
+        case,
+        {"checks": [dict(_UNCONFIRMED)], "samples": [sample]},
+        case_files | fixtures,
+        {f"trial/{path}": body for path, body in apart.items()},
+        ("Nobody has said what the right result is, so every trial waits for a person's verdict.",),
+        tuple(notes),
+    )
+
+
+def trial_result(draft: Draft) -> Evidence:
+    """What the trial did, as the draft holds it (so, masked if it was). A form for `confirm` can start from it."""
+    [sample] = [each for each in draft.oracle["samples"] if each["name"] == TRIAL_SAMPLE]
+    start = start_of(draft)
+    files = files_of(sample, draft.oracle_files)
+    return replace(
+        start,
+        files=with_changes(start.files, files | dict.fromkeys(sample.get("delete", ()))),
+        calls=[Call(**call) for call in sample.get("calls", ())],
+        answer=sample.get("answer", ""),
+    )
+
+
+def confirm(
+    draft: Draft,
+    *,
+    answer: str = "",
+    phrases: Sequence[str] = (),
+    calls: Sequence[Call] = (),
+    never: Sequence[str] = (),
+    files: Changes | None = None,
+    trial_was_right: bool = False,
+) -> Draft:
+    """The draft with an oracle for the right result, and the trial as its wrong sample.
+
+    `calls` should be made, in order, and no others that change anything. One that the trial never made is added to
+    the fixtures, with its `result`. `files` are the right changes to the initial files. See `propose` for the rest.
+    """
+    trial = trial_result(draft)
+    draft = _offering(draft, calls, never)
+    start = start_of(draft)
+    calls = [replace(call, error=None) for call in calls]
+    right = replace(start, files=with_changes(start.files, files or {}), calls=calls, answer=answer)
+    trial = replace(start, files=trial.files, calls=trial.calls, answer=trial.answer)
+    case = {key: value for key, value in draft.case.items() if key != "draft"}
+    examples = [] if trial == right else [(TRIAL_SAMPLE, "equivalent" if trial_was_right else "wrong", trial)]
+    return propose_oracle(replace(draft, case=case), start, right, phrases=phrases, never=never, examples=examples)
+
+
+def _opening(events: Sequence[Event]) -> int:
+    """How many events the prompt and the case's own fixed history take up."""
+    first = next((index for index, event in enumerate(events) if isinstance(event, UserMessage)), -1)
+    return max([first, *(index for index, event in enumerate(events) if event.inherited == "case")]) + 1
+
+
+def _decision(trial: Trial, calls_kept: int) -> int:
+    """How many events come before the model step that decided what follows the kept calls."""
+    events, calls = trial.events, trial.calls
+    if not 0 <= calls_kept <= len(calls):
+        raise WorkbenchError(f"This trial has {counted(len(calls), 'step')}, so {calls_kept} cannot be kept.")
+    first = events.index(calls[calls_kept - 1]) + 1 if calls_kept else _opening(events)
+    last = events.index(calls[calls_kept], first) if calls_kept < len(calls) else len(events)
+    return max([first, *(index for index in range(first, last) if isinstance(events[index], ModelStep))])
+
+
+def _history(events: Sequence[Event]) -> list[Keys]:
+    history: list[Keys] = []
+    words = ""
+    first = next((index for index, event in enumerate(events) if isinstance(event, UserMessage)), -1)
+    for event in events[first + 1 :]:
+        if isinstance(event, UserMessage):
+            history.append({"user": event.text})
+        elif isinstance(event, ModelStep) and event.calls:
+            words = event.text
+        elif isinstance(event, ModelStep) and not event.error:
+            history.append({"say": event.text})
+        elif isinstance(event, ToolCall):
+            call = call_keys(Call(event.tool, event.args, event.result, event.error))
+            history.append({"say": words, **call} if words else call)
+            words = ""
+    return history
+
+
+def _tools(
+    trial: Trial, source: Case | None, earlier: Sequence[Call], later: Sequence[Call]
+) -> tuple[Keys, dict[str, bytes], list[str]]:
+    """The case's keys about tools, their fixtures, and notes for the author."""
+    start = trial.start
+    known = {tool.name: tool for tool in source.spec.tools if tool.mode} if source else {}
+    names = start.tools or {call.tool for call in (*earlier, *later)}
+    # Tools that work on the files can run again only where the files are known.
+    rerun = set() if "files" in start.unknown else names - known.keys()
+    builtins = [name for name in BUILTINS if name in rerun]
+    own = sorted(start.unseen_tools | {call.tool for call in trial.calls if call.own and call.tool in rerun})
+    calls: dict[str, list[Call]] = {name: [] for name in sorted(names)}
+    asked_again = [(call.tool, call.args) for call in later]
+    for call in (*later, *(call for call in earlier if (call.tool, call.args) not in asked_again)):
+        calls.get(call.tool, []).append(call)
+    replayed = {name: made for name, made in calls.items() if name not in (*builtins, *own)}
+    guessed = [] if start.readonly_tools or source else [name for name in replayed if sounds_readonly(name)]
+    tools, fixtures = replayed_tools(replayed, {*start.readonly_tools, *guessed}, known)
+    tools += [{"name": name, **approval} for name in builtins if (approval := approval_keys(calls[name]))]
+    keys: Keys = {key: value for key, value in {"agent_tools": own, "tools": tools}.items() if value}
+    if builtins != CaseSpec.model_fields["builtins"].default:
+        keys["builtins"] = builtins
+    notes = ["Tools replay what they returned in the trial. A call with other arguments gets an error."] * bool(
+        replayed
+    )
+    return keys, fixtures, notes + [f"Taken to be readonly, by their names: {', '.join(guessed)}."] * bool(guessed)
+
+
+def _offering(draft: Draft, calls: Sequence[Call], never: Sequence[str]) -> Draft:
+    """The draft with every tool that the right result names, and a recording of every call that it makes."""
+    case, files = deepcopy(draft.case), dict(draft.case_files)
+    offered = start_of(draft).tools
+    for name in dict.fromkeys(name for name in (*(call.tool for call in calls), *never) if name not in offered):
+        [tool], _ = replayed_tools({name: [call for call in calls if call.tool == name]}, (), {})
+        tool["fixture"] = fixture_name(name, files)
+        files[tool["fixture"]] = fixture_body([])
+        case.setdefault("tools", []).append(tool)
+    for call in calls:
+        if tool := next(
+            (each for each in case.get("tools", ()) if each["name"] == call.tool and "fixture" in each), {}
+        ):
+            recordings = json.loads(files[tool["fixture"]])
+            if not any(each["args"] == call.args and "result" in each for each in recordings):
+                result = {"ok": True} if call.result is None else call.result
+                others = [each for each in recordings if each["args"] != call.args]
+                files[tool["fixture"]] = fixture_body([*others, recording(Call(call.tool, call.args, result))])
+    return replace(draft, case=case, case_files=files)

@@ -1,0 +1,81 @@
+"""The tools of a case made from a trial: each replays what it returned then."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from workbench.authoring.draft import Keys
+from workbench.evidence.evidence import Call
+from workbench.evidence.samples import call_keys, free_name
+from workbench.spec.case import Tool
+
+_READS = re.compile(
+    r"(?i)(?:^|[._])(?:get|list|search|find|look_?up|read|fetch|query|think|calculate)(?:$|[._]|(?-i:[A-Z]))"
+)
+_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+
+
+def sounds_readonly(tool: str) -> bool:
+    """A log does not say which tools change things. The author is shown this guess."""
+    return bool(_READS.search(tool)) and not re.search("(?i)create|delete|update|write|mark|and_|add|remove|set_", tool)
+
+
+def replayed_tools(
+    calls: Mapping[str, Sequence[Call]], readonly: Iterable[str], known: Mapping[str, Tool]
+) -> tuple[list[Keys], dict[str, bytes]]:
+    """The `[[tools]]` for each tool's calls, and their fixtures. `known` has the tools of the trial's own case."""
+    tools, fixtures = [], {}
+    for name, made in calls.items():
+        tool: Keys = {"name": name}
+        if name in known and known[name].description:
+            tool["description"] = known[name].description
+        if name in readonly:
+            tool["readonly"] = True
+        tool |= {"mode": "replay", "fixture": fixture_name(name, fixtures), **approval_keys(made)}
+        if parameters := (known[name].parameters if name in known else None) or parameters_of(made):
+            tool["parameters"] = parameters
+        tools.append(tool)
+        replayable = (call for call in made if isinstance(call.args, dict) and call.approval != "denied")
+        fixtures[tool["fixture"]] = fixture_body([recording(call) for call in replayable])
+    return tools, fixtures
+
+
+def approval_keys(calls: Sequence[Call]) -> Keys:
+    approvals = {call.approval for call in calls} - {None}
+    return {"approval": "grant" if "granted" in approvals else "deny"} if approvals else {}
+
+
+def fixture_name(tool: str, taken: Iterable[str]) -> str:
+    stem = re.sub(r"[^a-z0-9_.-]+", "-", tool.lower()).strip(".-")[:60] or "tool"
+    return free_name(stem, {name.removesuffix(".json") for name in taken}, "-") + ".json"
+
+
+def recording(call: Call) -> Keys:
+    keys = call_keys(call)
+    outcome = {"error": keys["error"]} if "error" in keys else {"result": keys.get("result")}
+    return {"args": keys.get("args", {}), **outcome}
+
+
+def fixture_body(recordings: list[Keys]) -> bytes:
+    return (json.dumps(recordings, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+
+
+def parameters_of(calls: Sequence[Call]) -> Keys | None:
+    """A schema of the arguments that were seen, so that a model knows their names."""
+    seen: dict[str, list[Any]] = {}
+    for call in calls:
+        for name, value in call.args.items() if isinstance(call.args, dict) else ():
+            seen.setdefault(name, []).append(value)
+    return {"type": "object", "properties": {name: _schema(values) for name, values in seen.items()}} if seen else None
+
+
+def _schema(values: list[Any]) -> Keys:
+    types = {_TYPES.get(type(value)) for value in values}
+    if len(types) != 1 or None in types:
+        return {}
+    if types == {"array"}:
+        return {"type": "array", "items": _schema([item for value in values for item in value])}
+    if types == {"object"}:
+        return parameters_of([Call("", value) for value in values]) or {"type": "object"}
+    return {"type": types.pop()}

@@ -1,0 +1,86 @@
+"""`workbench new`: write a case, as a skeleton or from an example."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import Place, json_option, sandbox_option
+from workbench.cli.output import print_json, say, status, styled
+from workbench.errors import WorkbenchError
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command("new")
+@click.argument("case_id", metavar="ID")
+@click.option("--prompt", default="", metavar="TEXT", help="What the agent is told.")
+@click.option("--before", type=FOLDER, metavar="DIR", help="The files that the task starts with.")
+@click.option("--after", type=FOLDER, metavar="DIR", help="The same files, as a right result leaves them.")
+@click.option("--answer", default="", metavar="TEXT", help="The right answer. By default, it is not judged.")
+@json_option
+@sandbox_option
+@click.pass_obj
+def command(
+    place: Place, case_id: str, prompt: str, before: Path | None, after: Path | None, answer: str, as_json: bool
+) -> None:
+    """Write a new case and its oracle.
+
+    Given --after or --answer, the checks and samples are proposed from that example, and verified.
+    Otherwise it writes a commented skeleton.
+    """
+    if before or after or answer:
+        if not prompt.strip():
+            raise WorkbenchError("An example needs its task. Add --prompt TEXT.")
+        _from_example(place, case_id, prompt, before, after, answer, as_json)
+        return
+    from workbench.authoring.manage import create_case
+
+    written = create_case(place.root, case_id, prompt).written
+    if as_json:
+        print_json({"case": case_id, "written": written})
+    else:
+        _list_written(written)
+        say(f"\nFill them in, then run `workbench verify {case_id}`.")
+
+
+def _from_example(
+    place: Place, case_id: str, prompt: str, before: Path | None, after: Path | None, answer: str, as_json: bool
+) -> None:
+    from workbench.authoring.by_example import propose, save_proposal, verify_proposal
+    from workbench.authoring.privacy import find_details
+    from workbench.authoring.saving import require_free_id
+    from workbench.spec.folders import read_folder
+    from workbench.spec.project import Project
+    from workbench.verify.report import as_report
+
+    require_free_id(place.root, case_id, "cases", "oracles")
+    project = Project(place.root, place.sandbox)
+    files = [read_folder(folder, project.sources.hidden) if folder else None for folder in (before, after)]
+    proposal = propose(prompt, files[0], files[1], answer=answer)
+    verification = verify_proposal(project, case_id, proposal)
+    written = save_proposal(place.root, case_id, proposal).written
+    for detail in find_details(proposal):
+        say(
+            styled("Before you commit: ", "yellow"),
+            f"a likely {detail.kind}, {detail.shown}, in {detail.places[0]}",
+            err=True,
+        )
+    if as_json:
+        print_json({**as_report(verification), "written": written})
+        return
+    _list_written(written)
+    say("\nA trial passes when:")
+    for meaning in proposal.explanations:
+        say(f"  {meaning}")
+    for note in proposal.notes:
+        say(note)
+    say("\n", status(verification.status), f"  {verification.summary}")
+    for finding in verification.findings:
+        say(f"  {finding.kind}: {finding.message}")
+
+
+def _list_written(paths: list[str]) -> None:
+    for path in paths[:10]:
+        say(styled("wrote ", "green"), path)
+    if len(paths) > 10:
+        say(f"and {len(paths) - 10:,} more files")
