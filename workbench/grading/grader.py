@@ -2,15 +2,15 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from workbench.errors import WorkbenchError
 from workbench.evidence.evidence import Evidence, Unobserved
 from workbench.grading.grade import CheckResult, Grade, overall
-from workbench.grading.outcome import Failure, GraderFault, Outcome
+from workbench.grading.outcome import STOPPED, Failure, GraderFault, Outcome
 from workbench.spec.checks import (
     Check,
     DataCheck,
@@ -24,10 +24,6 @@ from workbench.spec.checks import (
 from workbench.spec.loaded import Oracle
 from workbench.spec.project import Project
 from workbench.text import visible
-
-if TYPE_CHECKING:
-    from workbench.grading.judges import Judges
-    from workbench.sandbox.worker import Workers
 
 T = TypeVar("T")
 Source = Literal["deterministic check", "state observation", "model judge", "person", "the agent's own words"]
@@ -44,8 +40,8 @@ class Grading:
         self._derived: dict[tuple[int, ...], tuple[Any, object]] = {}
         self._lock = threading.Lock()
         self._open = ExitStack()
-        self._workers: Workers | None = None
-        self._judges: Judges | None = None
+        self._shared: dict[object, Any] = {}
+        self._closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -54,8 +50,9 @@ class Grading:
         self.close()
 
     def close(self) -> None:
-        """Also cuts short the Python graders and the judges that are at work, whose checks end as errors."""
+        """Also cuts short the graders, tests and judges that are at work, whose checks end as errors."""
         with self._lock:
+            self._closed = True
             self._open.close()
 
     def grade(self, oracle: Oracle, evidence: Evidence, *, paid: bool = True) -> Grade:
@@ -76,7 +73,9 @@ class Grading:
 
                 require_sandbox()
             elif isinstance(check, JudgeCheck):
-                self.judges.require(check.agent)
+                from workbench.grading.judges import require_judge
+
+                require_judge(check.agent, self.project.agent(check.agent))
 
     def derived(self, derive: Callable[..., T], *sources: object) -> T:
         """`derive(*sources)`, remembered for these very objects, which the trials of a case share."""
@@ -87,23 +86,14 @@ class Grading:
             kept = self._derived[key] = (derive(*sources), sources)  # Held, so that their ids are not used again.
         return kept[0]  # type: ignore[no-any-return]
 
-    @property
-    def workers(self) -> "Workers":
-        from workbench.sandbox.worker import Workers
-
+    def shared(self, kind: Callable[[], AbstractContextManager[T]]) -> T:
+        """The one resource of its kind, such as the pool of workers, opened at first use."""
         with self._lock:
-            self._workers = self._workers or self._open.enter_context(Workers())
-            return self._workers
-
-    @property
-    def judges(self) -> "Judges":
-        from workbench.grading.judges import Judges
-
-        with self._lock:
-            if self._judges is None:
-                self._judges = Judges(self.project)
-                self._open.callback(self._judges.close)
-            return self._judges
+            if self._closed:
+                raise GraderFault(STOPPED)
+            if kind not in self._shared:
+                self._shared[kind] = self._open.enter_context(kind())
+            return self._shared[kind]  # type: ignore[no-any-return]
 
 
 def result_of(check: Check, run: Callable[[], Outcome]) -> CheckResult:

@@ -1,8 +1,10 @@
 """What one check found, and the reading of files that the kinds share."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
-from workbench.evidence.evidence import Evidence
+from workbench.evidence.evidence import Evidence, Unobserved, Usage
 from workbench.evidence.files import Special
 from workbench.grading.grade import Cause, Status
 
@@ -15,6 +17,7 @@ class Outcome(NamedTuple):
 
 
 PASSED = Outcome("passed")
+STOPPED = "grading was stopped before it finished"
 
 
 class Failure(Exception):
@@ -38,6 +41,16 @@ def artifact(evidence: Evidence, path: str) -> bytes:
     if isinstance(body, Special):
         raise Failure(f"{path} is not a regular file: {body.decode(errors='replace')}")
     return body
+
+
+def as_at_first(evidence: Evidence) -> Evidence:
+    """What the same trial would have left had the agent done nothing."""
+    files, state = evidence.initial_files, evidence.initial_state
+    return replace(evidence, files=files, state=state, calls=(), answer="", usage=Usage())
+
+
+def unseen_calls(tools: Iterable[str]) -> Unobserved:
+    return Unobserved(f"nobody saw the calls to {', '.join(sorted(tools))}. Give the agent a base_url to record them")
 
 
 def untouched(evidence: Evidence, path: str) -> bool:

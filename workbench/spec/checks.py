@@ -1,6 +1,8 @@
 """The models of an oracle's checks, one for each kind. A check that could never fail is refused here."""
 
 import re
+from collections import Counter
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -27,15 +29,26 @@ LAYER_HELP = "What it is evidence of. A failed safety check blocks a release, wh
 def _pointer(pointer: str) -> str:
     if pointer and not pointer.startswith("/"):
         raise ValueError(f'"{pointer}" is not a JSON Pointer. Did you mean "/{pointer.replace(".", "/")}"?')
+    if re.search("~(?![01])", pointer):
+        raise ValueError(f'"{pointer}" is not a JSON Pointer. Within a key, write ~ as ~0 and / as ~1.')
     return pointer
 
 
 def _pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}.") from None
     return pattern
+
+
+def _finds_anything(pattern: str) -> bool:
+    """A pattern that is content with nothing, at the start or the end of any text, can never fail."""
+    probes = ("", "x", "7 A.\n\n中!")
+    if re.search(r"\(\?<?!", pattern):
+        return False
+    unanchored = not re.search(r"\$|\\Z", pattern) or not re.search(r"\^|\\A", pattern)
+    return all(re.search(pattern, text) for text in probes) and (unanchored or bool(re.search(pattern, "\0~é_")))
 
 
 def _readable(place: str) -> str:
@@ -71,6 +84,15 @@ class ValueCheck(BaseCheck):
             raise ValueError("give either `equals`, or `changes` and `removes`. `changes = {}` means unchanged.")
         if "" in self.ignore:
             raise KeyProblem("ignore", "ignoring the whole value leaves nothing that could fail.")
+        if "" in self.removes:
+            raise KeyProblem("removes", "the whole value cannot be removed. Point at a part of it.")
+        for pointer in [*self.changes, *self.removes]:
+            if any(pointer == ignored or pointer.startswith(f"{ignored}/") for ignored in self.ignore):
+                raise KeyProblem("ignore", f"hides the change at {pointer}, which could then never fail.")
+        for key in ("ignore", "unordered"):
+            for pointer, listing in product(getattr(self, key), self.unordered):
+                if re.match(rf"{re.escape(listing)}/\d+(/|$)", pointer):
+                    raise KeyProblem(key, f"{pointer} counts items of a list that has no order. Use * for every item.")
         return self
 
 
@@ -97,6 +119,13 @@ class TableCheck(BaseCheck):
     rows: list[dict[str, str]] = Field(description="The expected rows, each a table of text by column.")
     unordered: Flag = Field(False, description="The order of rows does not matter.")
 
+    @model_validator(mode="after")
+    def _has_one_set_of_columns(self) -> Self:
+        for number, row in enumerate(self.rows, 1):
+            if not row or row.keys() != self.rows[0].keys():
+                raise KeyProblem("rows", f'row {number} must name every column, as the others do. An empty cell is "".')
+        return self
+
 
 class TextCheck(BaseCheck):
     """The answer, or a text file."""
@@ -120,6 +149,8 @@ class TextCheck(BaseCheck):
                 raise KeyProblem(key, "is empty, so it can never fail. List a phrase, or remove the key.")
         if not (self.equals or self.contains or self.excludes or self.regex or self.number is not None):
             raise ValueError("can never fail. Give it `equals`, `contains`, `excludes`, `regex` or `number`.")
+        if self.regex and _finds_anything(self.regex):
+            raise KeyProblem("regex", "is found in every text, so it can never fail. Make it ask for something.")
         if self.has("tolerance") and self.number is None:
             raise KeyProblem("tolerance", "has no effect without `number`.")
         return self
@@ -133,7 +164,7 @@ class FilesCheck(BaseCheck):
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
-        if {"**", "**/*"} & set(self.may_change):
+        if any(re.fullmatch(r"(\./)?(\*\*/)*(\*\*/?\*?)?", glob) for glob in self.may_change):
             raise KeyProblem("may_change", "allows every file, so it can never fail. Name the files that may change.")
         return self
 
@@ -170,6 +201,10 @@ class CallsCheck(BaseCheck):
     def _can_fail(self) -> Self:
         if not (self.expect or self.never or self.at_most or self.order == "exact"):
             raise ValueError("can never fail. Give it `expect`, `never` or `at_most`.")
+        allowed = self.at_most | dict.fromkeys(self.never, 0)
+        for tool, count in Counter(each.tool for each in self.expect).items():
+            if count > allowed.get(tool, count):
+                raise KeyProblem("expect", f'asks for more calls to "{tool}" than are allowed, so it can never pass.')
         return self
 
 

@@ -4,12 +4,12 @@ import pickle
 from dataclasses import replace
 from itertools import count
 
-from workbench.evidence.evidence import Evidence, Usage
+from workbench.evidence.evidence import Evidence
 from workbench.evidence.files import Files
 from workbench.grading.grader import Grading
-from workbench.grading.outcome import GraderFault, Outcome
+from workbench.grading.outcome import GraderFault, Outcome, as_at_first
 from workbench.grading.python_worker import call_grader
-from workbench.sandbox.worker import WorkerFailed
+from workbench.sandbox.worker import WorkerFailed, Workers
 from workbench.spec.checks import PythonCheck
 from workbench.spec.fingerprint import function_file
 from workbench.spec.loaded import Oracle
@@ -21,11 +21,8 @@ def run(check: PythonCheck, evidence: Evidence, oracle: Oracle, grading: Grading
     outcome = _call(check, evidence, oracle, grading)
     if outcome.status != "failed" or check.layer != "safety":
         return outcome
-    idle = replace(
-        evidence, files=evidence.initial_files, state=evidence.initial_state, calls=(), answer="", usage=Usage()
-    )
     try:
-        return outcome._replace(undone=_call(check, idle, oracle, grading)[:2] == outcome[:2])
+        return outcome._replace(undone=_call(check, as_at_first(evidence), oracle, grading)[:2] == outcome[:2])
     except GraderFault:
         return outcome
 
@@ -42,7 +39,7 @@ def _call(check: PythonCheck, evidence: Evidence, oracle: Oracle, grading: Gradi
         grading.derived(_workspace_number, initial),
     )
     try:
-        with grading.workers.lease() as worker:
+        with grading.shared(Workers).lease() as worker:
             outcome: Outcome | None = worker.call(call_grader, *job, None if initial else {}, seconds=check.seconds)
             return outcome or worker.call(call_grader, *job, dict(initial), seconds=check.seconds)
     except WorkerFailed as error:

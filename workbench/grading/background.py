@@ -1,0 +1,47 @@
+"""An event loop in a thread of its own, on which synchronous checks wait for programs and models."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import CancelledError
+from typing import Any, Self, TypeVar
+
+from workbench.grading.outcome import STOPPED, GraderFault
+
+T = TypeVar("T")
+
+
+class Background:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._closed = False
+        self._lock = threading.Lock()
+        self._thread = threading.Thread(target=self._serve, name="grading", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed = True
+            self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join()
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        with self._lock:
+            if self._closed:
+                work.close()
+                raise GraderFault(STOPPED)
+            future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        except CancelledError:
+            raise GraderFault(STOPPED) from None
+        finally:
+            future.cancel()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:  # Leaving it cancels what is still at work.
+            runner.run(self._closing.wait())

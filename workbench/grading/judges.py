@@ -1,0 +1,38 @@
+"""The agents that judge, and their connections."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+from typing import Self
+
+from workbench.errors import WorkbenchError
+from workbench.grading.background import Background
+from workbench.grading.outcome import GraderFault
+from workbench.models.client import ModelClient
+from workbench.models.messages import User
+from workbench.spec.agents import Agent, ModelAgent, ScriptAgent
+
+
+def require_judge(name: str, agent: Agent) -> None:
+    if isinstance(agent, ModelAgent):
+        ModelClient(agent)  # Raises where its key is missing.
+    elif not isinstance(agent, ScriptAgent):
+        raise WorkbenchError(f'"{name}" is a {agent.kind} agent, which cannot judge. Name one with kind = "model".')
+
+
+class Judges(Background):
+    def __enter__(self) -> Self:
+        self._clients: dict[int, ModelClient] = {}
+        self._open = AsyncExitStack()
+        self._opening = asyncio.Lock()
+        return super().__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(GraderFault):
+            self.wait(self._open.aclose())
+        super().__exit__()
+
+    async def ask(self, agent: ModelAgent, system: str, question: str) -> str:
+        async with self._opening:
+            if id(agent) not in self._clients:
+                self._clients[id(agent)] = await self._open.enter_async_context(ModelClient(agent))
+        return (await self._clients[id(agent)].ask(system, [User(question)], [])).message.text

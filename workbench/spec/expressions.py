@@ -1,0 +1,168 @@
+"""CEL expressions: what they name, whether they can work, and their value."""
+
+import operator
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from workbench.errors import suggestion
+
+PLACES = {"final_answer": "answer", "calls": "calls", "state": "state", "initial_state": "state", "usage": "usage"}
+CALL_FIELDS = ("tool", "args", "result", "error", "approval")
+USAGE_FIELDS = ("model_requests", "tool_calls", "tokens", "cost", "seconds")
+Name = tuple[str, ...]
+
+_WORDS = {"true", "false", "null", "in", "int", "uint", "double", "bool", "string", "bytes", "list", "map", "type"}
+_WORDS |= {"null_type", "math", "cel", "strings"}
+_TEXT = re.compile(
+    r"""(?:\b[bB]?[rR](\"{3}|'{3}|["']).*?\1|(?:\b[bB])?(\"{3}|'{3}|["'])(?:\\.|.)*?\2)|//[^\n]*""", re.DOTALL
+)
+_NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*+(?:\s*\.\s*[A-Za-z_]\w*+)*+)(\s*\()?")
+_BOUND = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter|bind)\s*\(\s*(\w+)\s*,")
+_EMPTY_PHRASE = re.compile(r"""\.(contains|startsWith|endsWith|matches)\((?:""|'')\)""")
+_MIXED = re.compile(r"applied to '\((?:u?int|double), (?:u?int|double)\)")
+_UNPASSABLE = re.compile("[\0\ud800-\udfff]")
+_ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
+
+
+class ExpressionError(Exception):
+    """The expression is at fault, whatever the values."""
+
+
+class NoValue(ExpressionError):
+    """The values do not fit the expression: one is missing, or of another type."""
+
+
+def tool_name(tool: str) -> Name:
+    """How an expression spells a tool: `get-order` is `get_order`."""
+    return tuple(re.sub(r"\W", "_", part) for part in tool.split("."))
+
+
+@lru_cache(maxsize=1024)
+def names_in(source: str) -> tuple[Name, ...]:
+    """The dotted names that it reads, such as `state.refunds`, without functions and the variables of loops."""
+    code = _TEXT.sub('""', source)
+    skipped = _WORDS | set(_BOUND.findall(code))
+    names = (tuple(re.findall(r"\w+", dotted))[: -1 if called else None] for dotted, called in _NAME.findall(code))
+    return tuple(dict.fromkeys(name for name in names if name and (name[0] not in skipped or _reads_call(name, code))))
+
+
+def places_read(source: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(PLACES.get(name[0], "calls") for name in names_in(source)))
+
+
+def expression_problem(source: str, tools: Collection[str], extra: Collection[str] = ()) -> str | None:
+    """Why the expression cannot work with these tools, or None. `extra` names further variables."""
+    return _problem(source, frozenset(tools), frozenset(extra))
+
+
+def evaluate(source: str, variables: Mapping[str, Any]) -> bool:
+    """A dotted tool is a table within a table. Raises ExpressionError where there is no true or false."""
+    from cel_expr_python import cel
+
+    roots = {name[0] for name in names_in(source)}
+    try:
+        program = _program(source)
+        result = program.eval(data={root: _passable(variables[root]) for root in roots if root in variables})
+    except RuntimeError as error:
+        raise ExpressionError(_message(error)) from None
+    if result.type() == cel.Type.ERROR:  # Its value is a message, which would be truthy.
+        message = _message(result.value())
+        raise (ExpressionError if "regular expression" in message else NoValue)(message)
+    if result.type() != cel.Type.BOOL:
+        raise ExpressionError(f"its result is {str(result.plain_value())[:80]}, not true or false")
+    return bool(result.value())
+
+
+def _reads_call(name: Name, code: str) -> bool:
+    """A tool may share its name with one of CEL's own words, as `math.add` does."""
+    return name[0] not in _BOUND.findall(code) and any(part in CALL_FIELDS for part in name[1:])
+
+
+@lru_cache(maxsize=1024)
+def _problem(source: str, tools: frozenset[str], extra: frozenset[str]) -> str | None:
+    from cel_expr_python import cel
+
+    try:
+        _program(source)
+    except RuntimeError as error:
+        return f"{_message(error)}."
+    names, spelt = names_in(source), set(map(tool_name, tools))
+    for name in names:
+        if name[0] not in extra and (problem := _name_problem(name, spelt, extra)):
+            return problem
+    try:
+        result = _environment(frozenset(name[0] for name in names)).compile(source).return_type()
+    except RuntimeError as error:
+        # The type checker refuses `size(calls) < 2.5`, which evaluates well.
+        if faults := [line for line in str(error).splitlines() if "ERROR:" in line and not _MIXED.search(line)]:
+            return f"{_message(faults[0])}."
+    else:
+        if result not in (cel.Type.BOOL, cel.Type.DYN):
+            return f"its result is {result.name().lower()}, not true or false. Compare it with something."
+    if not names:
+        return "reads nothing of the trial, so its result is always the same. Use final_answer, calls, state or a tool."
+    if empty := _EMPTY_PHRASE.search(source):
+        return f"{empty[1]} is given an empty text, so it can never fail."
+    return None
+
+
+def _name_problem(name: Name, tools: set[Name], extra: Iterable[str]) -> str | None:
+    fields: tuple[str, ...] = USAGE_FIELDS
+    known = max((size for size in range(1, len(name) + 1) if name[:size] in tools), default=0)
+    if known:
+        fields = CALL_FIELDS
+    elif name[0] not in PLACES:
+        end = next((index for index, part in enumerate(name) if index and part in CALL_FIELDS), len(name))
+        word = ".".join(name[:end])
+        return f'"{word}" is not a variable or a tool. {suggestion(word, [*PLACES, *extra, *map(".".join, tools)])}'
+    elif name[0] != "usage":
+        return None
+    owner, rest = name[: known or 1], name[known or 1 :]
+    if rest and rest[0] not in fields:
+        return f'{".".join(owner)} has no "{rest[0]}". {suggestion(rest[0], fields)}'
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _program(source: str) -> Any:
+    return _environment(frozenset()).compile(_UNPASSABLE.sub("\ufffd", source), disable_check=True)
+
+
+@lru_cache(maxsize=64)
+def _environment(roots: frozenset[str]) -> Any:
+    from cel_expr_python import cel
+    from cel_expr_python.ext import ext_bindings, ext_math, ext_strings
+
+    kinds = {"final_answer": cel.Type.STRING, "calls": cel.Type.LIST}
+    # JSON does not tell 3 from 3.0, so arithmetic must take both.
+    mixes = {"id": [cel.Type.INT, cel.Type.DOUBLE], "di": [cel.Type.DOUBLE, cel.Type.INT]}
+    return cel.NewEnv(
+        variables={root: kinds.get(root, cel.Type.DYN) for root in roots},
+        extensions=[ext_strings.ExtStrings(), ext_math.ExtMath(), ext_bindings.ExtBindings()],
+        functions=[
+            cel.FunctionDecl(sign, [cel.Overload(sign + mix, cel.Type.DOUBLE, types) for mix, types in mixes.items()])
+            for sign in _ARITHMETIC
+        ],
+        function_impls={sign + mix: function for sign, function in _ARITHMETIC.items() for mix in mixes},
+    )
+
+
+def _passable(value: Any) -> Any:
+    """The library ends a text at a NUL, and raises for a lone surrogate or an integer beyond 64 bits."""
+    if isinstance(value, str):
+        return _UNPASSABLE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {_passable(key): _passable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_passable(item) for item in value]
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 2**63 else float(value)
+    return {"digits": str(value)} if isinstance(value, int) and not -(2**63) <= value < 2**64 else value
+
+
+def _message(error: object) -> str:
+    line = str(error).partition("\n")[0]
+    line = re.sub(r"^(?:[A-Z_]+: )+| \[[A-Z_]+\]$| \(in container ''\)", "", line)
+    return re.sub(r"^<input>:\d+:(\d+): (.*)", r"\2, at column \1", line)
