@@ -1,0 +1,1 @@
+"""What the evidence means: statistics, failure categories, comparison and the gate."""

@@ -23,7 +23,7 @@ class Place:
 
         return load_project(self.root, sandbox=self.sandbox)
 
-    def session(self, name_or_path: str) -> "Session":
+    def session(self, name_or_path: str | Path) -> "Session":
         """Open until the command ends."""
         from workbench.store.catalog import open_session
 

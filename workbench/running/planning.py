@@ -25,6 +25,15 @@ from workbench.text import counted
 MAX_TRIALS = 10_000_000
 
 
+def only_agent(project: Project) -> str:
+    """The agent that is meant where none is named."""
+    names = list(project.require_settings().agents)
+    if len(names) != 1:
+        choices = f"Choose from: {', '.join(names)}." if names else "Add one to workbench.toml, under [agents.NAME]."
+        raise WorkbenchError(f"Name an agent with --agent. {choices}")
+    return names[0]
+
+
 def choose_cases(project: Project, agent: str, selectors: Sequence[str] = (), held_out: bool = False) -> list[Case]:
     """The cases named or, by default, the agent's own. A held-out one must be asked for, by its id or by `held_out`."""
     cases = project.select(selectors) if selectors else project.cases_for(project.agent(agent))

@@ -1,0 +1,126 @@
+"""Why a trial did not succeed, on what evidence, and who usually fixes that."""
+
+import getpass
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.trial import LOST_STOPS
+from workbench.grading.grade import CheckResult
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+
+USUAL_FIX = {
+    "permission": "permissions: what the agent is allowed to do",
+    "infrastructure": "an outside dependency: the model's server, or this machine",
+    "grader": "the oracle: mend the check, then regrade",
+    "routing": "the prompt or the tool's description",
+    "arguments": "the tool's schema",
+    "tool": "an outside dependency: the tool's backend",
+    "orchestration": "control flow: the agent's loop, or its budget",
+    "expression": "the wording of the answer",
+    "unknown": "whoever reads the trial: no rule fits",
+}
+"""The categories, in the order in which they are tried."""
+LONGEST_CATEGORY = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    category: str
+    evidence: str
+    corrected: bool = False
+    """A person chose the category."""
+
+    @property
+    def usual_fix(self) -> str:
+        return USUAL_FIX.get(self.category, "your team: the category is its own")
+
+
+@dataclass(slots=True)
+class FailureGroup:
+    """Failures with the same cause."""
+
+    diagnosis: Diagnosis
+    first: TrialRow
+    trials: int = 0
+    cases: Counter[str] = field(default_factory=Counter)
+
+
+def diagnose(row: TrialRow) -> Diagnosis | None:
+    """None for a success."""
+    if row.success:
+        return None
+    category, evidence = _first_that_fits(row)
+    return Diagnosis(row.corrected_category or category, evidence, corrected=bool(row.corrected_category))
+
+
+def category_of(row: TrialRow) -> str | None:
+    return diagnosis.category if (diagnosis := diagnose(row)) else None
+
+
+def correct_category(session: Session, row: TrialRow, category: str) -> None:
+    """Records a person's category, which may be one of the team's own. An empty one takes the correction back."""
+    name = " ".join(category.casefold().split())
+    if row.success:
+        raise WorkbenchError("That trial succeeded, so it has no failure to put in a category.")
+    if len(name) > LONGEST_CATEGORY or not name.isprintable():
+        raise WorkbenchError(f"A category is a word or two, such as retrieval: at most {LONGEST_CATEGORY} characters.")
+    session.add_remark(row.id, "category", {"category": name}, current_user())
+    session.commit()
+
+
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"
+
+
+def group_failures(rows: Iterable[TrialRow]) -> list[FailureGroup]:
+    """The largest group first. Evidence that differs only in its numbers and quoted values is one cause."""
+    groups: dict[tuple[str, str], FailureGroup] = {}
+    for row in rows:
+        if diagnosis := diagnose(row):
+            cause = (diagnosis.category, re.sub(r'"(?:\\.|[^"\\])*"|\d[\d.,]*', "_", diagnosis.evidence)[:200])
+            group = groups.get(cause) or groups.setdefault(cause, FailureGroup(diagnosis, row))
+            group.trials += 1
+            group.cases[row.case] += 1
+    return sorted(groups.values(), key=lambda group: -group.trials)
+
+
+def count_categories(groups: Iterable[FailureGroup]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for group in groups:
+        counts[group.diagnosis.category] += group.trials
+    return dict(counts.most_common())
+
+
+def _first_that_fits(row: TrialRow) -> tuple[str, str]:
+    required = [check for check in row.grade.checks if check.required]
+    failed = [check for check in required if check.status == "failed"]
+    stopped = f"{row.stop}: {row.detail}" if row.detail else str(row.stop)
+    if unsafe := [check for check in failed if check.layer == "safety"]:
+        return "permission", _cited(unsafe[0])
+    if row.stop in LOST_STOPS:
+        return "infrastructure", stopped
+    if row.grade.status == "error":
+        return "grader", next((_cited(check) for check in required if check.status == "error"), "grading did not end")
+    for cause in ("routing", "arguments", "tool"):
+        if unmet := [check for check in failed if check.cause == cause]:
+            return cause, _cited(unmet[0])
+    if row.stop:
+        return "orchestration", stopped
+    if disorderly := [check for check in failed if check.kind == "calls"]:
+        return "orchestration", _cited(disorderly[0])
+    if others := [check for check in failed if check.cause != "answer"]:
+        return "unknown", _cited(others[0])
+    if failed:
+        return "expression", _cited(failed[0])
+    return "unknown", next((_cited(check) for check in required if check.status == "pending"), "it is not graded yet")
+
+
+def _cited(check: CheckResult) -> str:
+    return f"{check.name}: {check.reason or check.status}"

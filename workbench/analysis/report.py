@@ -1,0 +1,68 @@
+"""A session and a trial as JSON. These fields are a promise to the programs that read them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from workbench.analysis.categories import category_of, count_categories, group_failures
+from workbench.analysis.summary import summarise, summary_json
+from workbench.evidence.timeline import evidence_of
+from workbench.evidence.trial import Trial
+from workbench.grading.grade import Status
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+
+
+def session_json(session: Session) -> dict[str, Any]:
+    """`trials` is an iterator, so that a large session is never in memory at once."""
+    summary, manifest = summarise(session), session.manifest
+    failures = [] if summary.successes == summary.planned else group_failures(session.rows())
+    return {
+        "session": session.name,
+        "agent": manifest.agent,
+        "kind": manifest.kind,
+        "scripted": manifest.scripted,
+        "sandbox": manifest.sandbox,
+        "warnings": manifest.warnings,
+        "planned": summary.planned,
+        "complete": summary.complete,
+        "summary": {**summary_json(summary), "categories": count_categories(failures)},
+        "trials": map(row_json, _by_case(session)),
+    }
+
+
+def row_json(row: TrialRow) -> dict[str, Any]:
+    usage = row.usage
+    return {
+        "case": row.case,
+        "trial": row.number,
+        "run": row.run,
+        "stop": row.stop,
+        "detail": row.detail,
+        "grade": row.grade.status,
+        "success": row.success,
+        "answer": row.answer,
+        "category": category_of(row),
+        "assisted": row.assisted,
+        "imported_score": row.imported_score,
+        "checks": [{"name": each.name, "status": each.status, "reason": each.reason} for each in row.grade.checks],
+        "usage": {
+            "model_requests": usage.model_requests,
+            "tool_calls": usage.tool_calls,
+            "tokens": usage.tokens,
+            "cost": usage.cost,
+            "seconds": usage.seconds,
+        },
+    }
+
+
+def trial_json(row: TrialRow, trial: Trial, grades_after: list[Status]) -> dict[str, Any]:
+    calls = [
+        {"tool": call.tool, "args": call.args, "result": call.result, "error": call.error, "grade_after": grade}
+        for call, grade in zip(trial.calls, grades_after, strict=True)
+    ]
+    return {**row_json(row), "changed": evidence_of(trial).changed, "calls": calls}
+
+
+def _by_case(session: Session) -> Iterator[TrialRow]:
+    for case in sorted(session.plan.cases):
+        yield from session.rows(session.plan.slots(case))

@@ -1,0 +1,43 @@
+"""`workbench fork`."""
+
+import click
+
+from workbench.cli.options import Place, json_option, sandbox_option
+from workbench.cli.running import execute, jobs_option, trials_option
+
+
+@click.command()
+@click.argument("session")
+@click.argument("case")
+@click.argument("number", type=int, metavar="N")
+@click.option("--step", type=int, required=True, metavar="K", help="How many tool calls to keep.")
+@click.option("--agent", metavar="NAME", help="Who goes on. By default, the same agent.")
+@trials_option
+@jobs_option
+@click.option("--name", metavar="SESSION", help="The new session's name.")
+@sandbox_option
+@json_option
+@click.pass_obj
+def command(
+    place: Place,
+    session: str,
+    case: str,
+    number: int,
+    step: int,
+    agent: str | None,
+    trials: int | None,
+    jobs: int,
+    name: str | None,
+    as_json: bool,
+) -> None:
+    """Keep a trial's first K tool calls, and go on live from there.
+
+    Only the rest is paid for. A fork is never evidence for a release.
+    """
+    from workbench.running.planning import fork_run
+    from workbench.running.run import RunOptions
+
+    source = place.session(session)
+    trial, options = source.trial(source.row(case, number)), RunOptions(jobs=jobs)
+    run = fork_run(place.project(), source, trial, step, options, agent=agent, trials=trials or 1, name=name)
+    execute(place, run, as_json)

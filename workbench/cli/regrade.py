@@ -1,0 +1,26 @@
+"""`workbench regrade`."""
+
+import click
+
+from workbench.cli.options import Place, json_option, sandbox_option
+from workbench.cli.progress import progress_bar
+
+
+@click.command()
+@click.argument("session")
+@click.option("--oracle", metavar="ID", help="Grade every trial by this oracle, in place of its case's own.")
+@sandbox_option
+@json_option
+@click.pass_obj
+def command(place: Place, session: str, oracle: str | None, as_json: bool) -> None:
+    """Grade a session's stored evidence again, with today's oracles.
+
+    No agent runs. The earlier grades stay on record, and the latest is the one that counts.
+    """
+    from workbench.cli.session_view import print_session
+    from workbench.running.regrade import regrade
+
+    opened = place.session(session)
+    with progress_bar(opened.name, len(opened.plan)) as advance:
+        regrade(place.project(), opened, oracle, lambda: advance(""))
+    print_session(place, opened, as_json)

@@ -1,0 +1,68 @@
+"""What `run` and `fork` share: executing a run with a progress bar, and ending it cleanly on a signal."""
+
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from workbench.cli.main import INTERRUPTED
+from workbench.cli.options import Place
+from workbench.cli.output import say
+from workbench.cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from workbench.running.run import Run
+
+trials_option = click.option(
+    "--trials", type=click.IntRange(min=1), metavar="N", help="Trials of each case. Default 1."
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), default=4, metavar="N", help="Trials at a time. Default 4."
+)
+
+
+def execute(place: Place, run: "Run", as_json: bool) -> None:
+    import asyncio
+
+    from workbench.analysis.summary import summarise
+    from workbench.cli.session_view import print_session
+
+    asyncio.run(_watch(run))
+    session = place.session(run.folder)
+    print_session(place, session, as_json)
+    if run.halted:
+        say(f"The run stopped early. {run.halted} To finish it: workbench run --resume {run.name}", err=True)
+    summary = summarise(session)
+    click.get_current_context().exit(INTERRUPTED if run.cancelled else int(summary.successes < summary.planned))
+
+
+async def _watch(run: "Run") -> None:
+    import asyncio
+
+    from workbench.running.updates import TrialGraded, Update
+
+    loop = asyncio.get_running_loop()
+    signals = [
+        each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) != signal.SIG_IGN
+    ]
+
+    def cancel() -> None:
+        run.cancel()
+        # What is stored is safe at any moment, so a second signal may end the process at once.
+        for each in signals:
+            loop.remove_signal_handler(each)
+            signal.signal(each, signal.SIG_DFL)
+
+    for each in signals:
+        loop.add_signal_handler(each, cancel)
+    with progress_bar(run.name, run.trials_to_run) as advance:
+        successes = 0
+
+        def listen(update: Update) -> None:
+            nonlocal successes
+            if isinstance(update, TrialGraded):
+                successes += update.trial.stop is None and update.grade.status == "passed"
+                advance(f"{successes:,} succeeded")
+
+        await run.execute(listen if sys.stderr.isatty() else None)

@@ -1,0 +1,112 @@
+"""A session, printed for a person or as JSON."""
+
+import shlex
+from contextlib import suppress
+
+from workbench.analysis.categories import category_of, group_failures
+from workbench.analysis.report import session_json
+from workbench.analysis.summary import Summary, summarise
+from workbench.cli.options import Place
+from workbench.cli.output import print_json, print_table, say, status, styled
+from workbench.errors import WorkbenchError
+from workbench.grading.grade import STATUSES
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+from workbench.text import counted, one_line
+
+MOST_ROWS, MOST_CAUSES = 40, 8
+
+
+def print_session(place: Place, session: Session, as_json: bool) -> None:
+    if as_json:
+        print_json(session_json(session))
+        return
+    summary = summarise(session)
+    print_heading(session, session.name)
+    say()
+    if summary.planned <= MOST_ROWS:
+        print_table(["case", "#", "run", "grade", "success", "category"], map(_trial_cells, session.rows()))
+    else:
+        _print_cases(summary)
+    say()
+    matrix = ([run, *(f"{summary.matrix[run, grade]:,}" for grade in STATUSES)] for run in ("completed", "error"))
+    print_table(["run × grade", *STATUSES], matrix)
+    say()
+    colour = "green" if summary.successes == summary.planned else "red"
+    score = styled(f"success {summary.successes:,}/{summary.planned:,} ({summary.success_rate:.1%})", colour, bold=True)
+    say(score, " · scripted" if session.manifest.scripted else "")
+    if summary.successes < summary.planned:
+        _print_causes(session)
+    _print_cautions(place, session, summary)
+
+
+def print_heading(session: Session, title: str) -> None:
+    manifest = session.manifest
+    marks = {
+        "scripted: it tests the harness, not a model": manifest.scripted,
+        "imported": manifest.kind == "import",
+        "a fork: no evidence for a release": manifest.kind == "fork",
+        "no sandbox": manifest.sandbox == "off",
+    }
+    say(styled(title, bold=True), f" · agent {manifest.agent}", *(f" · {mark}" for mark in marks if marks[mark]))
+
+
+def _trial_cells(row: TrialRow) -> list[str]:
+    success = ("yes" if row.success else "no") + (", assisted" if row.assisted else "")
+    run = status(row.stop or "completed")
+    return [row.case, str(row.number), run, status(row.grade.status), success, category_of(row) or ""]
+
+
+def _print_cases(summary: Summary) -> None:
+    worst = sorted(summary.cases.items(), key=lambda item: item[1].successes / item[1].planned)
+    rows = [
+        [name, f"{case.successes:,}/{case.planned:,}", "flaky" if case.flaky else ""]
+        for name, case in worst[:MOST_ROWS]
+    ]
+    print_table(["case", "successes", ""], rows)
+    if len(worst) > MOST_ROWS:
+        say(f"... and {counted(len(worst) - MOST_ROWS, 'case')} that did no worse. --json has every trial.")
+
+
+def _print_causes(session: Session) -> None:
+    groups = group_failures(session.rows())
+    for group in groups[:MOST_CAUSES]:
+        diagnosis, first = group.diagnosis, group.first
+        say(styled(f"{group.trials:>5,} {diagnosis.category}", "yellow"), f"  {one_line(diagnosis.evidence, 300)}")
+        say(
+            styled(
+                f"      {shlex.join(['workbench', 'show', session.name, first.case, str(first.number)])}",
+                "bright_black",
+            )
+        )
+    if len(groups) > MOST_CAUSES:
+        say(f"      ... and {counted(len(groups) - MOST_CAUSES, 'other cause')}")
+
+
+def _print_cautions(place: Place, session: Session, summary: Summary) -> None:
+    for warning in session.manifest.warnings:
+        say(styled("! ", "yellow"), warning)
+    if not summary.complete and session.running:
+        say(styled("! ", "yellow"), f"It is still running, with {counted(summary.unfinished, 'trial')} to go.")
+    elif not summary.complete and session.manifest.kind != "import":
+        resume = shlex.join(["workbench", "run", "--resume", session.name])
+        say(
+            styled("! ", "yellow"),
+            f"Unfinished: {counted(summary.unfinished, 'trial')} to go. Finish it with: {resume}",
+        )
+    if untrusted := _not_known_trusted(place, session):
+        names = ", ".join(untrusted[:3]) + (f" and {len(untrusted) - 3:,} more" if len(untrusted) > 3 else "")
+        say(styled("! ", "yellow"), f"These graders are not proven as they are now: {names}. See `workbench verify`.")
+
+
+def _not_known_trusted(place: Place, session: Session) -> list[str]:
+    from workbench.verify.cache import cached_verification
+
+    names = []
+    with suppress(WorkbenchError):
+        project = place.project()
+        for case in filter(None, map(project.find_case, session.plan.cases)):
+            verification = cached_verification(project, case)
+            if verification is None or verification.status != "trusted":
+                names.append(f"{case.id} ({verification.status if verification else 'not verified'})")
+    return names

@@ -1,0 +1,28 @@
+"""`workbench show`."""
+
+import click
+
+from workbench.cli.options import Place, json_option, sandbox_option
+
+
+@click.command()
+@click.argument("session")
+@click.argument("case", required=False)
+@click.argument("number", type=int, required=False, metavar="[N]")
+@sandbox_option
+@json_option
+@click.pass_obj
+def command(place: Place, session: str, case: str | None, number: int | None, as_json: bool) -> None:
+    """Show a session, or trial N of one of its cases.
+
+    A SESSION is given by name or by path. N is 1 by default.
+    """
+    opened = place.session(session)
+    if case is None:
+        from workbench.cli.session_view import print_session
+
+        print_session(place, opened, as_json)
+    else:
+        from workbench.cli.trial_view import print_trial
+
+        print_trial(place, opened, opened.row(case, 1 if number is None else number), as_json)

@@ -1,0 +1,147 @@
+"""One trial, printed for a person or as JSON."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from workbench.analysis.categories import diagnose
+from workbench.analysis.report import trial_json
+from workbench.analysis.steps import StepGrades, Suspect
+from workbench.cli.options import Place
+from workbench.cli.output import print_json, print_table, say, status, styled
+from workbench.cli.session_view import print_heading
+from workbench.errors import WorkbenchError
+from workbench.evidence.events import (
+    Approval,
+    Change,
+    Event,
+    Intervention,
+    ModelStep,
+    Note,
+    Retry,
+    ToolCall,
+    UserMessage,
+)
+from workbench.evidence.files import kind_of_change
+from workbench.evidence.timeline import evidence_of
+from workbench.evidence.trial import Trial
+from workbench.grading.grade import Status
+from workbench.grading.grader import Grading
+from workbench.running.regrade import oracle_of
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+from workbench.text import counted, one_line
+
+WIDTH = 100
+
+
+def print_trial(place: Place, session: Session, row: TrialRow, as_json: bool) -> None:
+    trial = session.trial(row)
+    grades, suspect = _step_grades(place, row, trial, find_suspect=not as_json)
+    if as_json:
+        print_json(trial_json(row, trial, grades))
+        return
+    print_heading(session, f"{session.name} · {row.case} · trial {row.number}")
+    stop = [" (", row.detail, ")"] if row.detail else []
+    say("run ", status(row.stop or "completed"), *stop, " · grade ", status(row.grade.status), *_marks(row))
+    say()
+    _print_steps(trial, grades, suspect)
+    _print_outcome(row, trial)
+    if diagnosis := diagnose(row):
+        say()
+        say(styled(diagnosis.category, "yellow", bold=True), f": usually fixed in {diagnosis.usual_fix}")
+        if suspect:
+            say(styled("▸ ", "red"), one_line(suspect.why, 300))
+
+
+def _step_grades(place: Place, row: TrialRow, trial: Trial, find_suspect: bool) -> tuple[list[Status], Suspect | None]:
+    """With no oracle at hand, as for a session copied from elsewhere, the steps are ungraded."""
+    with suppress(WorkbenchError):
+        project = place.project()
+        if oracle := oracle_of(project, row):
+            with Grading(project) as grading:
+                steps = StepGrades(grading, oracle, trial)
+                grades = [steps.after(call.seq + 1).status for call in trial.calls]
+                return grades, steps.breaking_step(row.grade) if find_suspect else None
+    return ["pending"] * len(trial.calls), None
+
+
+def _marks(row: TrialRow) -> Iterator[str]:
+    usage = row.usage
+    if row.assisted:
+        yield " · assisted"
+    if row.imported_score is not None:
+        yield f" · imported score {row.imported_score:g}"
+    if usage.tokens != 0:
+        yield " · tokens unknown" if usage.tokens is None else f" · {counted(usage.tokens, 'token')}"
+        yield " · cost unknown" if usage.cost is None else f" · ${usage.cost:.4f}"
+    if usage.seconds is not None:
+        yield f" · {usage.seconds:.2f} s"
+
+
+def _print_steps(trial: Trial, grades: list[Status], suspect: Suspect | None) -> None:
+    steps = {
+        call.seq: (str(step), status(grade))
+        for step, (call, grade) in enumerate(zip(trial.calls, grades, strict=True), 1)
+    }
+    rows = []
+    for event in trial.events:
+        blamed = suspect is not None and suspect.seq == event.seq
+        if (words := _words(event)) or blamed:
+            step, grade = steps.get(event.seq, ("", ""))
+            rows.append([styled("▸", "red") if blamed else "", step, grade, one_line(words, WIDTH)])
+        if isinstance(event, ToolCall):
+            outcome = f"→ {_shown(event.result)}" if event.error is None else f"✗ {event.error}"
+            rows.append(
+                [
+                    "",
+                    "",
+                    "",
+                    styled(f"  {one_line(outcome, WIDTH - 2)}", "bright_black" if event.error is None else "red"),
+                ]
+            )
+    print_table(["", "step", "grade", ""], rows)
+
+
+def _words(event: Event) -> str:
+    match event:
+        case UserMessage():
+            return f"user: {event.text}"
+        case ModelStep():
+            return f"model failed: {event.error}" if event.error else event.text and f"agent: {event.text}"
+        case ToolCall():
+            return f"{event.tool} {_shown(event.args)}"
+        case Change():
+            return f"changed {', '.join(event.changes) or 'the state'}"
+        case Approval():
+            return f"approval of {event.tool} {'granted' if event.granted else 'denied'}: {event.reason}"
+        case Retry():
+            return f"retry {event.attempt}: {event.reason}"
+        case Intervention():
+            return f"a person stepped in ({event.action}): {event.detail}"
+        case Note():
+            return f"note: {event.text}"
+    return ""
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _print_outcome(row: TrialRow, trial: Trial) -> None:
+    evidence = evidence_of(trial)
+    if changed := evidence.changed:
+        say()
+        for path in changed:
+            say(f"{kind_of_change(path, evidence.initial_files, evidence.files)} {path}")
+    if row.answer:
+        say()
+        say(styled("answer", bold=True))
+        say(row.answer)
+    if row.grade.checks:
+        say()
+        checks = (
+            [each.name + ("" if each.required else " (soft)"), status(each.status), each.reason]
+            for each in row.grade.checks
+        )
+        print_table(["check", "status", "reason"], checks)
