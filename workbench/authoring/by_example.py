@@ -116,7 +116,10 @@ def propose_oracle(
     all_calls = not right.changed and (bool(right.calls) or same(start.state, right.state))
     if right.calls or (all_calls and start.tools - start.readonly_tools - set(BUILTINS)):
         proposed.append(checks.calls_check(right.calls, exact=all_calls))
-    judged = {"calls": all_calls and proposed[-1:] and proposed[-1].keys["kind"] == "calls", "answer": right.answer}
+    judged = {
+        "calls": all_calls and proposed[-1:] and proposed[-1].keys["kind"] == "calls",
+        "answer": right.answer and not phrases,
+    }
     judged["state"] = not start.state or any(check.keys["kind"] == "state" for check in proposed)
     proposed += [checks.never_check(never)] if never else []
     proposed += [checks.answer_check(right.answer, phrases)] if right.answer else []
@@ -128,7 +131,8 @@ def propose_oracle(
     marked = (path for path in kinds if kinds[path] != "python" and right.files[path].startswith(BOM_UTF8))
     not_covered = [part for part in _PART_WORDS if not judged[part]]
     declared = {"not_covered": not_covered, "tolerates": [f"bom@file:{path}" for path in marked]}
-    notes = [f"Not judged: {', '.join(_PART_WORDS[part] for part in not_covered)}."] if not_covered else []
+    words = _PART_WORDS | ({"answer": "the rest of the answer, even if it denies the phrases"} if phrases else {})
+    notes = [f"Not judged: {'; '.join(words[part] for part in not_covered)}."] if not_covered else []
     if not phrases and len(right.answer.split()) > 4:
         notes.append("A model will seldom give this answer word for word. Consider naming the phrases that matter.")
     return replace(

@@ -3,13 +3,25 @@
 import json
 import math
 import re
+from collections import Counter
 from datetime import date, time
 from pathlib import PurePosixPath
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 from workbench.spec.cells import read_flag, read_number
+from workbench.spec.decimals import read_decimal
 
 FORMAT_VERSION = 1
 MAX_DEPTH = 100
@@ -50,6 +62,17 @@ class Spec(BaseModel):
                 keys[key] = _parse_twin(twin, keys.pop(twin))
         return keys
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler) -> CoreSchema:
+        """Pydantic deep-copies a default of `[]` for each instance, which took a third of a large dataset's load."""
+        inner: Any = (schema := handler(source))
+        while "schema" in inner:
+            inner = inner["schema"]
+        for field in inner.get("fields", {}).values():
+            if field["schema"].get("default") in ([], {}):
+                field["schema"]["default_factory"] = type(field["schema"].pop("default"))
+        return schema
+
     def has(self, key: str) -> bool:
         """Whether the author wrote this key, which tells a JSON null from nothing."""
         return key in self.model_fields_set
@@ -59,9 +82,17 @@ def _parse_twin(twin: str, text: object) -> Any:
     if not isinstance(text, str):
         raise KeyProblem(twin, "expected JSON text, in quotes.")
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_each_key_once, parse_float=read_decimal)
     except json.JSONDecodeError as error:
         raise KeyProblem(twin, f"not valid JSON: {error.msg}, at column {error.colno}.") from None
+    except ValueError as error:
+        raise KeyProblem(twin, f"not valid JSON: {error}.") from None
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(table := dict(pairs)) < len(pairs):
+        raise ValueError(f'the key "{Counter(key for key, _ in pairs).most_common(1)[0][0]}" is there twice')
+    return table
 
 
 def _checked(value: Any, keep_dates: bool, depth: int = 0) -> Any:
@@ -90,6 +121,14 @@ def workspace_path(path: str) -> str:
     if not parsed.parts or parsed.is_absolute() or ".." in parsed.parts or "\0" in path:
         raise ValueError(f'"{path}" is not a path inside the workspace. Use a relative one, such as "src/app.py".')
     return str(parsed)
+
+
+def _distinct_paths(files: object) -> object:
+    seen: dict[PurePosixPath, str] = {}
+    for path in files if isinstance(files, dict) and len(files) > 1 else ():
+        if (other := seen.setdefault(PurePosixPath(path), path)) != path:
+            raise ValueError(f'"{other}" and "{path}" are the same file. Keep one of them.')
+    return files
 
 
 def _function_reference(reference: str) -> str:
@@ -125,5 +164,6 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Flag = Annotated[bool, BeforeValidator(_flag_from_row)]
 Words = Annotated[str, AfterValidator(_not_blank)]
 WorkspacePath = Annotated[str, AfterValidator(workspace_path)]
+FileTexts = Annotated[dict[WorkspacePath, str], BeforeValidator(_distinct_paths)]
 FunctionReference = Annotated[str, AfterValidator(_function_reference)]
 Version = Annotated[int, AfterValidator(_known_version), Field(description="The version of the file format.")]

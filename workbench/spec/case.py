@@ -10,6 +10,7 @@ from workbench.spec.base import (
     Amount,
     Arguments,
     Count,
+    FileTexts,
     Flag,
     FunctionReference,
     Json,
@@ -19,7 +20,6 @@ from workbench.spec.base import (
     Spec,
     Version,
     Words,
-    WorkspacePath,
 )
 
 Builtin = Literal["read_file", "write_file", "list_files", "shell", "now"]
@@ -137,7 +137,7 @@ class CaseSpec(Spec):
         [], description="Tools that the agent brings itself, so that checks can name them."
     )
     workspace: Words | None = Field(None, description="A folder of initial files. `files` is laid over it.")
-    files: dict[WorkspacePath, str] = Field({}, description="Initial files, by path.")
+    files: FileTexts = Field({}, description="Initial files, by path.")
     state: JsonTable = Field({}, description="Trusted data outside the workspace. Only tools reach it.")
     hooks: Hooks | None = Field(None, description="Functions that keep the state in a real database or service.")
     budget: Budget = Field(default_factory=Budget, description="What one trial may use, over all its turns.")

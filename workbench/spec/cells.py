@@ -1,7 +1,8 @@
-"""Numbers and flags, as people type them into a spreadsheet."""
+"""Column names, numbers and flags, as people type them into a spreadsheet."""
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -9,6 +10,12 @@ _GROUPED = re.compile(
     r"(?P<whole>[+-]?(\d{1,3}(?P<group>[,.' ])\d{3}((?P=group)\d{3})*|\d+))((?!(?P=group))[.,](?P<part>\d+))?"
 )
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+
+
+@lru_cache(maxsize=1024)
+def column_key(name: str) -> str:
+    """`Expected Reply `, `expected-reply` and `expected_reply` are one column."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def read_number(cell: str) -> int | float:

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 import re
-import unicodedata
 import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from workbench.errors import InvalidFiles, Problem, suggestion
+from workbench.spec.cells import column_key
 from workbench.spec.document import decode, read_text
 
 MAX_DATASET_BYTES = 256 * 2**20
@@ -29,9 +29,11 @@ class Row:
     """By `column_key`."""
 
 
-def column_key(name: str) -> str:
-    """`Expected Reply `, `expected-reply` and `expected_reply` are one column."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+class _Spelt(float):
+    """A JSON number with its spelling, since a cell is text: the id 1.10 is not the id 1.1."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
 
 
 def read_rows(path: Path, name: str, id_column: str, used: Collection[str]) -> list[Row]:
@@ -95,7 +97,7 @@ def _json_lines(text: str, name: str) -> Iterator[tuple[int, dict[str, str] | st
         if not written.strip():
             continue
         try:
-            record = json.loads(written)
+            record = json.loads(written, parse_float=_Spelt)
         except (ValueError, RecursionError) as error:
             _refuse(name, f"not valid JSON: {getattr(error, 'msg', error)}. Put one whole object on each line.", line)
         if not isinstance(record, dict):
@@ -107,6 +109,8 @@ def _json_lines(text: str, name: str) -> Iterator[tuple[int, dict[str, str] | st
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, _Spelt):
+        return value.text
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
@@ -150,7 +154,7 @@ def _table(text: str, name: str, needed: dict[str, str]) -> Iterator[tuple[int, 
         elif any(cell.strip() for cell in cells[width:]):
             yield (
                 line,
-                f'the row has {len(cells)} cells for {width} columns. Put "quotes" around a cell that holds {delimiter!r}.',
+                f'the row has {len(cells)} cells for {width} columns. Put "quotes" around a cell with {delimiter!r}.',
             )
         else:
             yield line, dict(zip(header, cells + [""] * len(header), strict=False))

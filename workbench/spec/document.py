@@ -1,7 +1,9 @@
 """One TOML file: read, parsed and validated, with each fault tied to its line."""
 
+import math
 import re
 import tomllib
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,8 +12,10 @@ from pydantic import ValidationError
 
 from workbench.errors import InvalidFiles, Problem
 from workbench.spec.base import FROM_ROW, Spec
+from workbench.spec.decimals import read_decimal
 from workbench.spec.explain import explain, spell
 from workbench.spec.lines import KeyLines, KeyPath
+from workbench.spec.template import template
 
 MAX_FILE_BYTES = 16 * 2**20
 SpecT = TypeVar("SpecT", bound=Spec)
@@ -36,11 +40,16 @@ def decode(body: bytes, name: str, most_bytes: int) -> str:
         raise InvalidFiles([Problem(name, "is not UTF-8. Save it again with the UTF-8 encoding.", line)]) from None
 
 
+def _number(text: str) -> float:
+    """`inf` and `nan` are valid TOML. The models refuse them, with their line."""
+    return read_decimal(text) if math.isfinite(float(text)) else float(text)
+
+
 class Document:
     def __init__(self, name: str, text: str) -> None:
         self.name, self.text = name, text
         try:
-            self.keys: dict[str, Any] = tomllib.loads(text)
+            self.keys: dict[str, Any] = tomllib.loads(text, parse_float=_number)
         except RecursionError:
             raise InvalidFiles([Problem(name, "is nested too deeply. Flatten it.")]) from None
         except ValueError as error:
@@ -66,6 +75,11 @@ class Document:
 
     def line(self, path: KeyPath) -> int | None:
         return self._lines.line(path)
+
+    @cached_property
+    def filled(self) -> Callable[[Mapping[str, str]], Any]:
+        """Gives the keys as a dataset's row fills them in."""
+        return template(self.keys)
 
     @cached_property
     def _lines(self) -> KeyLines:

@@ -43,7 +43,7 @@ def explain(model: type[Spec], keys: dict[str, Any], error: ValidationError) -> 
             path += (cause.key,)
         elif detail["type"].startswith("union_tag"):
             path += ("kind",)
-        faults[path] = _message(detail, owner)
+        faults.setdefault(path, _misplaced(detail, owner, model) or _message(detail, owner))
     # A misspelt key is also a missing one. Saying so twice would only confuse.
     meant = {(*path[:-1], found[1]) for path, text in faults.items() if (found := re.search('mean "(.+)"', text))}
     return [(path, text) for path, text in faults.items() if not (path in meant and text.startswith("is missing"))]
@@ -79,7 +79,12 @@ def written_keys(model: type[Spec]) -> list[str]:
 def _written_path(value: Any, detail: ErrorDetails) -> KeyPath:
     """The error's location without the names that pydantic gives to the branches of a union."""
     path: KeyPath = ()
+    tagged = None
     for key in detail["loc"]:
+        # The branch named "model" is not the key `model`.
+        if isinstance(value, dict) and value.get("kind") == key and tagged is not value:
+            tagged = value
+            continue
         if isinstance(value, dict) and f"{key}_json" in value and key not in value:
             return (*path, f"{key}_json")
         if (isinstance(value, dict) and key in value) or (isinstance(value, list) and isinstance(key, int)):
@@ -98,6 +103,24 @@ def _owner(model: type[Spec], location: KeyPath) -> type[Spec]:
             if len(choices) == 1:
                 model, choices = choices[0], []
     return model
+
+
+def _misplaced(detail: ErrorDetails, owner: type[Spec], top: type[Spec]) -> str | None:
+    """The slips that TOML invites, where the value is fine and it landed in the wrong place."""
+    kind, seen, location = detail["type"], detail["input"], detail["loc"]
+    key = str(location[-1]) if location else ""
+    if (
+        kind == "extra_forbidden"
+        and owner is not top
+        and key in written_keys(top)
+        and f"{key}s" not in owner.model_fields
+    ):
+        return "belongs to the file, not to this table. Move it above the first [table]."
+    if kind == "list_type" and isinstance(seen, dict) and len(location) == 1:
+        return f"is a list of tables. Head each one [[{key}]], with double brackets."
+    if kind == "string_type" and isinstance(seen, dict) and seen and location[-2:-1] == ("files",):
+        return f'a dot in a key starts a table. Put the path in quotes: "{key}.{next(iter(seen))}".'
+    return None
 
 
 def _message(detail: ErrorDetails, owner: type[Spec]) -> str:

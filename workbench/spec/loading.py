@@ -1,5 +1,6 @@
 """Loads a case file with its oracle, collecting every problem of both."""
 
+import gc
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from workbench.spec.document import Document, SpecT
 from workbench.spec.loaded import Case, Oracle
 from workbench.spec.oracle import OracleSpec
 from workbench.spec.sources import Sources
-from workbench.spec.template import UnfitCell, columns_in, fill
+from workbench.spec.template import UnfitCell, columns_in
 
 ID_RULE = "Use letters, digits, `-`, `_` and `.`, and start with a letter or a digit."
 MOST_ROW_PROBLEMS = 20
@@ -30,6 +31,18 @@ def _collecting(problems: list[Problem]) -> Iterator[None]:
         yield
     except InvalidFiles as error:
         problems += error.problems
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """All that is made here is kept, so looking for garbage in it would only cost a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class CaseLoader:
@@ -123,14 +136,15 @@ class CaseLoader:
         rows = read_rows(self._case_folder / dataset, name, id_column, used)
         cases = []
         rows_by_problem: dict[Problem, list[Row]] = {}
-        for row in rows:
-            try:
-                cases.append(self._case(file_id, document, row))
-            except InvalidFiles as error:
-                for problem in error.problems:
-                    rows_by_problem.setdefault(problem, []).append(row)
-                if len(rows_by_problem) >= MOST_ROW_PROBLEMS:
-                    break
+        with _collector_paused():
+            for row in rows:
+                try:
+                    cases.append(self._case(file_id, document, row))
+                except InvalidFiles as error:
+                    for problem in error.problems:
+                        rows_by_problem.setdefault(problem, []).append(row)
+                    if len(rows_by_problem) >= MOST_ROW_PROBLEMS:
+                        break
         if rows_by_problem:
             raise InvalidFiles(_in_rows(problem, name, failing) for problem, failing in rows_by_problem.items())
         return tuple(cases)
@@ -138,7 +152,7 @@ class CaseLoader:
 
 def _validate(document: Document, model: type[SpecT], row: Row | None) -> SpecT:
     try:
-        return document.validate(model, fill(document.keys, row.cells) if row else None)
+        return document.validate(model, document.filled(row.cells) if row else None)
     except UnfitCell as error:
         raise InvalidFiles([document.problem(error.path, str(error))]) from None
 

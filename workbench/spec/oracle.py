@@ -12,6 +12,7 @@ from workbench.spec.base import (
     Amount,
     Arguments,
     Count,
+    FileTexts,
     Json,
     JsonTable,
     Spec,
@@ -68,7 +69,7 @@ class Sample(Spec):
     expect: Expectation = Field(description="Correct and equivalent samples must pass. Wrong ones must fail.")
     case: Words | None = Field(None, description="The one case that it is for, where cases share the oracle.")
     answer: str = Field("", description="The agent's final answer.")
-    files: dict[WorkspacePath, str] = Field({}, description="Files written, by path.")
+    files: FileTexts = Field({}, description="Files written, by path.")
     delete: list[WorkspacePath] = Field([], description="Files deleted.")
     workspace: Words | None = Field(None, description="A folder laid under `files`, for binary and large files.")
     state: JsonTable | None = Field(None, description="The whole final state. By default, the initial one.")

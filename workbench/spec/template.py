@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from operator import itemgetter
 from typing import Any
 
-from workbench.spec.dataset import column_key
+from workbench.spec.cells import column_key
 from workbench.spec.lines import KeyPath
 
 # `{{ "text" }}` stands for the text itself, which is how to write the braces.
 _SLOT = re.compile(r"""\{\{\s*(?:"(?P<literal>[^"]*)"|(?P<column>[^{}"\s][^{}"\n]*?))\s*\}\}""")
 _QUOTED = re.compile(r"""\\.|["']""", re.DOTALL)
-_key = lru_cache(maxsize=1024)(column_key)
 
 
 class UnfitCell(ValueError):
@@ -29,14 +28,19 @@ def columns_in(value: Any) -> Iterator[str]:
             yield from columns_in(item)
 
 
-def fill(value: Any, cells: Mapping[str, str], path: KeyPath = ()) -> Any:
-    if isinstance(value, str):
-        return _SLOT.sub(lambda slot: _filling(slot, cells, path), value) if "{{" in value else value
-    if isinstance(value, dict):
-        return {fill(key, cells): fill(item, cells, (*path, key)) for key, item in value.items()}
-    if isinstance(value, list):
-        return [fill(item, cells, (*path, index)) for index, item in enumerate(value)]
-    return value
+def template(value: Any, path: KeyPath = ()) -> Callable[[Mapping[str, str]], Any]:
+    """A function that fills the value in from a row's cells. Parts with no slot are searched once, and shared."""
+    if isinstance(value, str) and (slots := list(_SLOT.finditer(value))):
+        if slots[0][0] == value and slots[0]["column"]:
+            return itemgetter(column_key(slots[0]["column"]))
+        return lambda cells: _SLOT.sub(lambda slot: _filling(slot, cells, path), value)
+    if isinstance(value, dict) and "{{" in repr(value):
+        pairs = [(template(key), template(item, (*path, key))) for key, item in value.items()]
+        return lambda cells: {key(cells): item(cells) for key, item in pairs}
+    if isinstance(value, list) and "{{" in repr(value):
+        items = [template(item, (*path, index)) for index, item in enumerate(value)]
+        return lambda cells: [item(cells) for item in items]
+    return lambda cells: value
 
 
 def escaped(value: Any) -> Any:
@@ -52,7 +56,7 @@ def _filling(slot: re.Match[str], cells: Mapping[str, str], path: KeyPath) -> st
     """The cell, escaped where the string is JSON, CEL or a regular expression, so that it cannot break out."""
     if slot["column"] is None:
         return slot["literal"]
-    cell, key = cells[_key(slot["column"])], str(path[-1]) if path else ""
+    cell, key = cells[column_key(slot["column"])], str(path[-1]) if path else ""
     of_check = len(path) == 3 and path[0] == "checks"
     if slot[0] == slot.string.strip():
         return cell

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli_w
 
+from workbench.spec.decimals import LongDecimal
 from workbench.spec.lines import KeyPath
 
 WIDTH = 116
@@ -85,7 +86,7 @@ def value_text(value: Any, key: str = "") -> str:
 
 def _fits_a_line(start: str, value: Any) -> bool:
     text = _inline(value)
-    return len(start) + len(text) <= WIDTH and text.count("\\n") < 3
+    return len(start) + len(text) <= WIDTH and text.count("\\n") < (1 if '\\"' in text else 3)
 
 
 def _inline(value: Any) -> str:
@@ -96,7 +97,7 @@ def _inline(value: Any) -> str:
         return f"[{', '.join(map(_inline, value))}]"
     if isinstance(value, str) and re.search(r'["\\]', value) and not re.search(r"['\x00-\x1f\x7f]", value):
         return f"'{value}'"
-    return tomli_w.dumps({"v": value})[len("v = ") : -1]
+    return str(value.digits) if isinstance(value, LongDecimal) else tomli_w.dumps({"v": value})[len("v = ") : -1]
 
 
 def _lines(text: str) -> str:
