@@ -1,17 +1,24 @@
 """`workbench verify`: proves graders against their samples and mutants."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 import click
 
 from workbench.cli.options import Place, json_option, sandbox_option
-from workbench.cli.output import print_json, print_table, status
+from workbench.cli.output import print_json, print_table, say, status, styled
 from workbench.cli.progress import progress_bar
 from workbench.errors import WorkbenchError
+from workbench.text import counted
+
+if TYPE_CHECKING:
+    from workbench.verify.result import Finding, Verification
 
 MOST_ROWS_SHOWN = 3
-"""Of a dataset's rows that are not trusted."""
+"""Of a dataset's rows that are not trusted. A row is left out where an earlier one had the same findings."""
+_DIFF_COLOURS = {"-": "red", "+": "green"}
 
 
 @click.command()
@@ -25,26 +32,108 @@ def command(place: Place, selectors: tuple[str, ...], samples_only: bool, judge_
     """Prove graders with samples and mutants. Exits 0 when all are trusted."""
     from workbench.verify.cache import remember
     from workbench.verify.report import as_report
-    from workbench.verify.result import Verification
     from workbench.verify.verifier import verify_cases
 
     project = place.project()
     cases = project.select(selectors)
     if not cases:
         raise WorkbenchError("There are no cases to verify. Write one with `workbench new ID`.")
-    results = verify_cases(project, cases, samples_only=samples_only, paid_mutants=judge_mutants)
     statuses: Counter[str] = Counter()
 
-    def each() -> Iterator[Verification]:
+    def verifications() -> Iterator["Verification"]:
+        results = verify_cases(project, cases, samples_only=samples_only, paid_mutants=judge_mutants)
         with progress_bar("verifying", len(cases)) as advance:
-            for case, verification in zip(cases, results, strict=True):
+            for verification, case in zip(results, cases, strict=True):
                 remember(project, case, verification)
                 statuses[verification.status] += 1
                 advance(case.id)
                 yield verification
 
     if as_json:
-        print_json({"cases": [as_report(verification) for verification in each()]})
+        print_json({"cases": [as_report(verification) for verification in verifications()]})
     else:
-        print_table(["case", "status", "proof"], [[v.case, status(v.status), v.summary] for v in each()])
+        _print_all(verifications(), in_full=len(cases) == 1)
+        say(f"{counted(len(cases), 'case')}: {_tally(statuses)}." + " No mutant was tried." * samples_only)
     click.get_current_context().exit(0 if statuses["trusted"] == len(cases) else 1)
+
+
+def _print_all(verifications: Iterable["Verification"], in_full: bool) -> None:
+    from workbench.verify.result import GRADER_STATUSES
+
+    lines, detailed = [], []
+    for file_id, rows in groupby(verifications, lambda each: each.case.partition("/")[0]):
+        statuses: Counter[str] = Counter()
+        kinds: dict[object, Verification] = {}
+        for row in rows:
+            statuses[row.status] += 1
+            if in_full or row.status != "trusted" or row.stale_waivers or row.advice:
+                kinds.setdefault((row.status, *(finding.id for finding in row.findings)), row)
+                if len(kinds) > MOST_ROWS_SHOWN:
+                    del kinds[min(reversed(kinds), key=lambda kind: GRADER_STATUSES.index(kinds[kind].status))]
+        detailed += kinds.values()
+        if statuses.total() == 1:
+            lines.append([row.case, status(row.status), row.summary])
+        else:
+            worst = max(statuses, key=GRADER_STATUSES.index)
+            lines.append([f"{file_id}/*", status(worst), f"{statuses.total():,} rows: {_tally(statuses)}"])
+    for verification in detailed:
+        _print_case(verification)
+    if not in_full:
+        print_table(["case", "grader", "proof"], lines)
+
+
+def _tally(statuses: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in statuses.most_common())
+
+
+def _print_case(verification: "Verification") -> None:
+    say(styled(verification.case, bold=True), "  ", status(verification.status), "  ", verification.reason)
+    say(verification.summary)
+    if samples := verification.samples:
+        say()
+        rows = [
+            [
+                sample.name,
+                sample.expect,
+                styled(f"✓ {sample.grade.status}", "green") if sample.as_expected else _unexpected(sample.grade.status),
+                ", ".join(f"{check.name} {check.status}" for check in sample.grade.checks if check.status != "passed"),
+            ]
+            for sample in samples
+        ]
+        print_table(["sample", "expect", "got", "checks"], rows)
+    for finding in verification.findings:
+        _print_finding(finding, finding.kind)
+    for finding in verification.advice:
+        _print_finding(finding, f"advice ({finding.kind})")
+    notes = {
+        "Not covered": verification.not_covered,
+        "Waived": [f"{waiver.finding.id} ({waiver.reason})" for waiver in verification.waived],
+        "Waivers that match no finding, and can go": verification.stale_waivers,
+        "Checks that never caught anything": verification.unused_checks,
+    }
+    say()
+    for label, items in notes.items():
+        if items:
+            say(f"{label}: {', '.join(items)}")
+    if any(notes.values()):
+        say()
+
+
+def _unexpected(grade: str) -> str:
+    return status(grade) if grade in ("pending", "error") else styled(f"✗ {grade}", "red")
+
+
+def _print_finding(finding: "Finding", label: str) -> None:
+    from workbench.verify.report import diff_text, offer_text
+
+    say()
+    say(styled(f"{label}: ", "yellow" if finding.kind in ("blind", "brittle") else "red", bold=True), finding.message)
+    for line in diff_text(finding):
+        say("    ", styled(line, _DIFF_COLOURS.get(line[:1])))
+    say("  ", finding.advice)
+    if finding.offer:
+        say("  This check would catch it:")
+        for line in offer_text(finding.offer):
+            say("    ", line)
+    if finding.can_be_waived:
+        say("  ", styled(finding.id, bold=True), f" ({counted(finding.mutants, 'mutant')})")

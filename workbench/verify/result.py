@@ -80,11 +80,13 @@ class Finding:
     """How many mutants it stands for."""
     offer: dict[str, Any] | None = None
     """The TOML keys of a built-in check that would close the hole."""
+    change: str = ""
+    """The mutant in a phrase, which names it when it is kept as a sample."""
 
     @property
     def can_be_waived(self) -> bool:
         """A sample that gets the wrong grade is mended or removed, never excused."""
-        return self.mutants > 0 and self.kind != "flaky"
+        return self.mutants > 0
 
 
 @dataclass(frozen=True, slots=True)

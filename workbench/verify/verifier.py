@@ -1,16 +1,19 @@
 """Proves a case's grader against its samples and their mutants."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
-from workbench.evidence.samples import sample_evidence
 from workbench.grading.grader import Grading
 from workbench.spec.loaded import Case
 from workbench.spec.project import Project
-from workbench.verify.result import Finding, SampleResult, Verification, decide
+from workbench.verify.proof import Proof
+from workbench.verify.result import FINDING_KINDS, Verification, Waiver, decide
+from workbench.verify.runs import CORES, Cancelled, Runs, is_slow
 
-
-class Cancelled(Exception):
-    """The caller no longer wants the result."""
+__all__ = ["Cancelled", "verify_case", "verify_cases"]
 
 
 def verify_case(
@@ -23,18 +26,38 @@ def verify_case(
     cancelled: Callable[[], bool] | None = None,
 ) -> Verification:
     """Raises Cancelled soon after `cancelled` returns true, and WorkbenchError where the checks cannot run here."""
-    grading.require(case.oracle)
-    samples, findings = [], []
-    for sample in case.samples:
-        if cancelled and cancelled():
-            raise Cancelled
-        grade = grading.grade(case.oracle, sample_evidence(case, sample), paid=False)
-        samples.append(result := SampleResult(sample.name, sample.expect, grade))
-        if not result.as_expected and grade.status != "pending":
-            title = f'the {sample.expect} sample "{sample.name}" is {grade.status}'
-            findings.append(Finding(f"misjudged@sample:{sample.name}", "misjudged", title, title, "", sample.name))
+    oracle = case.oracle.spec
+    proof = Proof(case, Runs(case.oracle, grading, paid_mutants, cancelled), project.settings.verify.edition)
+    proof.grade_samples()
+    if not samples_only:
+        proof.try_mutants()
+        proof.grade_samples_again()
+    found = sorted(proof.findings(), key=lambda finding: FINDING_KINDS.index(finding.kind))
+    waived = {
+        each.id: Waiver(each, oracle.waived[each.id])
+        for each in found
+        if each.can_be_waived and each.id in oracle.waived
+    }
+    findings = tuple(finding for finding in found if finding.id not in waived)
+    samples = tuple(sample.result for sample in proof.samples)
     status, reason = decide(samples, findings, case.spec.draft)
-    return Verification(case.id, status, reason, tuple(samples), tuple(findings), samples_only=samples_only)
+    unmatched = oracle.waived.keys() - waived.keys() if proof.mutated and status != "broken" else ()
+    # In a shared oracle, a waiver may be there for another case.
+    stale = sorted(unmatched - proof.live_ids) if unmatched and not proof.is_shared else ()
+    return Verification(
+        case.id,
+        status,
+        "Its samples get the right grades. No mutant was tried." if samples_only and status == "trusted" else reason,
+        samples,
+        findings,
+        tuple(waived.values()),
+        tuple(stale),
+        tuple(finding for finding in proof.findings(advisory=True) if finding.id not in oracle.waived),
+        tuple(oracle.not_covered),
+        proof.counts,
+        proof.unused_checks if proof.mutated else (),
+        samples_only,
+    )
 
 
 def verify_cases(
@@ -45,9 +68,27 @@ def verify_cases(
     paid_mutants: bool = False,
     cancelled: Callable[[], bool] | None = None,
 ) -> Iterator[Verification]:
-    """Verifies each afresh, in order."""
-    with Grading(project) as grading:
-        for case in cases:
-            yield verify_case(
-                project, case, grading, samples_only=samples_only, paid_mutants=paid_mutants, cancelled=cancelled
-            )
+    """Verifies each afresh, and gives them in order. Cases that wait on tests or judges are taken side by side."""
+    stopped = threading.Event()
+    with ThreadPoolExecutor(CORES) as pool, Grading(project) as grading:
+        verify = partial(
+            verify_case,
+            project,
+            grading=grading,
+            samples_only=samples_only,
+            paid_mutants=paid_mutants,
+            cancelled=lambda: stopped.is_set() or bool(cancelled and cancelled()),
+        )
+        if len(cases) < 2 or not any(is_slow(check) for case in cases for check in case.oracle.spec.checks):
+            yield from map(verify, cases)
+            return
+        ahead: deque[Future[Verification]] = deque()
+        try:
+            for case in cases:
+                ahead.append(pool.submit(verify, case))
+                if len(ahead) > 4 * CORES:
+                    yield ahead.popleft().result()
+            while ahead:
+                yield ahead.popleft().result()
+        finally:
+            stopped.set()

@@ -1,0 +1,55 @@
+"""From one correct sample, each flawed grader of the corpus is exposed, and no sound one raises an alarm."""
+
+import importlib
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.projects import ProjectFolder
+from workbench.grading.grader import Grading
+from workbench.verify.verifier import verify_case
+
+CORPUS = Path(__file__).with_name("corpus")
+MODULES = sorted(file.stem for file in CORPUS.glob("*.py"))
+
+
+def load_corpus():
+    """The graders import each other by plain names, as they do in an oracle's folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(CORPUS)
+        common = [importlib.import_module(name) for name in MODULES][MODULES.index("common")]
+    for name in MODULES:
+        del sys.modules[name]
+    return common.TASKS, common.GRADERS
+
+
+TASKS, GRADERS = load_corpus()
+
+
+@pytest.fixture(scope="module")
+def findings_of(tmp_path_factory):
+    folder = ProjectFolder(tmp_path_factory.mktemp("corpus"))
+    shutil.copytree(CORPUS, folder.root / "oracles", ignore=shutil.ignore_patterns("__pycache__"))
+    by_name = "globals().update({name: entry[2] for name, entry in common.GRADERS.items()})"
+    folder.write("oracles/graders.py", f"import {', '.join(MODULES)}\n{by_name}\n")
+    for name, (task, _, _) in GRADERS.items():
+        case, sample, keys = TASKS[task]
+        folder.case(name, **case)
+        check = {"kind": "python", "function": f"graders.py:{name}"}
+        folder.oracle(name, check, samples=[{"name": "good", "expect": "correct", **sample}], **keys)
+    project = folder.load()
+    with Grading(project) as grading:
+        yield lambda name: verify_case(project, project.case(name), grading).findings
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_sound_grader_raises_no_alarm(findings_of, name):
+    assert [finding.message for finding in findings_of(name)] == []
+
+
+@pytest.mark.parametrize("name", [name for name in GRADERS if name not in TASKS])
+def test_a_flaw_is_exposed(findings_of, name):
+    kinds = {finding.kind for finding in findings_of(name)}
+    assert GRADERS[name][1] in kinds and "misjudged" not in kinds

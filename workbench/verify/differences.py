@@ -1,0 +1,65 @@
+"""How two pieces of evidence differ, as text to put side by side."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+
+from workbench.evidence.evidence import Evidence
+from workbench.evidence.files import changes_between
+from workbench.verify.result import Difference
+
+MOST_DIFFERENCES = 6
+MOST_SHOWN_BYTES = 8_000
+_CONTEXT_BYTES = 200
+
+
+def differences(
+    before: Evidence, after: Evidence, restyled: Mapping[str, bytes] | None = None
+) -> tuple[Difference, ...]:
+    if restyled:
+        before = replace(before, files={**before.files, **restyled})
+    return tuple(_excerpt(*each) for each in islice(_parts(before, after), MOST_DIFFERENCES))
+
+
+def _parts(before: Evidence, after: Evidence) -> Iterator[tuple[str, bytes | None, bytes | None]]:
+    if before.answer != after.answer:
+        yield "answer", _bytes(before.answer), _bytes(after.answer)
+    if repr(before.state) != repr(after.state):
+        old, new = (json.dumps(each.state, indent=2, ensure_ascii=False) + "\n" for each in (before, after))
+        yield "state", _bytes(old), _bytes(new)
+    if repr(list(before.calls)) != repr(list(after.calls)):
+        yield "calls", _bytes(_calls(before)), _bytes(_calls(after))
+    for path, body in sorted(changes_between(before.files, after.files).items()):
+        yield path, before.files.get(path), body
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def _calls(evidence: Evidence) -> str:
+    lines = []
+    for call in evidence.calls:
+        args = json.dumps(call.args, ensure_ascii=False)
+        lines.append(f"{call.tool} {args}{f' -> error: {call.error}' if call.error else ''}\n")
+    return "".join(lines)
+
+
+def _excerpt(place: str, before: bytes | None, after: bytes | None) -> Difference:
+    old, new = before or b"", after or b""
+    if max(len(old), len(new)) <= MOST_SHOWN_BYTES:
+        return Difference(place, before, after)
+    shortest = min(len(old), len(new))
+    same = bisect_left(range(shortest), True, key=lambda size: old[: size + 1] != new[: size + 1])
+    same_end = bisect_left(range(shortest - same), True, key=lambda size: old[-size - 1 :] != new[-size - 1 :])
+    start, spare = max(same - _CONTEXT_BYTES, 0), max(same_end - _CONTEXT_BYTES, 0)
+    start = old.find(b"\n", start, same) + 1 or start if start else 0
+    spare = (
+        len(old) - old.rfind(b"\n", len(old) - same_end, len(old) - spare) - 1
+        if b"\n" in old[len(old) - same_end : len(old) - spare]
+        else spare
+    )
+    old, new = (b"...\n" * bool(start) + body[start : len(body) - spare][:MOST_SHOWN_BYTES] for body in (old, new))
+    return Difference(place, None if before is None else old, None if after is None else new)

@@ -1,0 +1,120 @@
+"""Groups the mutants that a grader got wrong by cause, so that one hole is one finding."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from workbench.spec.fingerprint import fingerprint
+from workbench.verify.causes import CAUSES, FORMATTING, LAYOUT, ONE_FIX, UNCHECKED, Cause
+from workbench.verify.mutant import OTHER_FILES, TRIAL, Mutant, Place, place_id, whole_of
+
+MOST_APART = 5
+"""More findings than this with one cause, in one file, are listed as one."""
+_RANKS = {name: rank for rank, name in enumerate(CAUSES)}
+_FREE = ("changed", "slightly", "skipped")
+Key = tuple[str, Place]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    mutant: Mutant
+    sample: int
+    """The index of the sample that it was made from."""
+    reason: str
+    """Why it failed, if it did."""
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return _RANKS[self.mutant.cause], len(self.mutant.what)
+
+
+@dataclass
+class Group:
+    name: str
+    place: Place
+    examples: list[Example] = field(default_factory=list)
+    """The first mutant of each kind. Those that equal a sample are left out, so there may be none."""
+    count: int = 0
+    places: tuple[Place, ...] = ()
+    """Where it stands for several findings."""
+
+    @property
+    def cause(self) -> Cause:
+        return {"unchecked": UNCHECKED, "formatting": FORMATTING}.get(self.name) or CAUSES[self.name]
+
+    @property
+    def id(self) -> str:
+        """That of several places holds their digest, so that its waiver does not stretch to one more."""
+        return f"{self.name}@{place_id(self.place)}" + (f"~{fingerprint(self.places)[:6]}" if self.places else "")
+
+
+class Tally:
+    """What became of the mutants. It keeps one of each kind, so that memory does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._guarded: set[Place] = set()
+        self._first: dict[tuple[str, Place, tuple[Place, ...]], Example | None] = {}
+        self._counts: Counter[tuple[str, Place, tuple[Place, ...]]] = Counter()
+
+    def caught(self, mutant: Mutant) -> None:
+        self._guarded.update(mutant.place[:depth] for depth in range(1, len(mutant.place) + 1))
+
+    def missed(self, mutant: Mutant, sample: int, reason: str, *, is_a_sample: bool) -> None:
+        """One that equals a sample is no finding, yet still shapes the ids, which keeping it must not change."""
+        kind = (mutant.cause, mutant.place, mutant.involves)
+        if self._first.get(kind) is None:
+            self._first[kind] = None if is_a_sample else Example(mutant, sample, reason)
+        self._counts[kind] += not is_a_sample
+
+    def groups(self, waived: Collection[str]) -> list[Group]:
+        missed = {(cause, place) for cause, place, _ in self._first}
+        unchecked = self._unchecked(missed)
+        groups: dict[Key, Group] = {}
+        for kind, example in self._first.items():
+            key = _home(*kind, missed, unchecked)
+            group = groups.setdefault(key, Group(*key))
+            group.examples += [example] if example else []
+            group.count += self._counts[kind]
+        return list(_folded(list(groups.values()), waived))
+
+    def _unchecked(self, missed: set[Key]) -> set[Place]:
+        """The places where wrong mutants of several kinds were tried, and none was caught."""
+        below: dict[Place, set[Key]] = {}
+        for cause, place in missed:
+            if CAUSES[cause].wrong and cause not in ONE_FIX and place != TRIAL:
+                for depth in range(1, len(place) + 1):
+                    below.setdefault(place[:depth], set()).add((cause, place))
+        unchecked = {place for place, keys in below.items() if len(keys) > 1 and place not in self._guarded}
+        if len({place for _, place in below.get(OTHER_FILES, ())}) == 1:
+            unchecked.discard(OTHER_FILES)
+        return unchecked
+
+
+def _home(cause: str, place: Place, involves: tuple[Place, ...], missed: set[Key], unchecked: set[Place]) -> Key:
+    if not CAUSES[cause].wrong:
+        several = cause in LAYOUT and sum((other, place) in missed for other in LAYOUT) > 1
+        return "formatting" if several else cause, place
+    for each in (place, *involves):
+        if widest := next((each[:depth] for depth in range(1, len(each) + 1) if each[:depth] in unchecked), None):
+            return "unchecked", widest
+    for each in involves:
+        if free := next((name for name in _FREE if (name, each) in missed), None):
+            return free, each
+    return next((name for name in CAUSES[cause].within if (name, place) in missed), cause), place
+
+
+def _folded(groups: list[Group], waived: Collection[str]) -> Iterator[Group]:
+    alike: dict[Key, list[Group]] = {}
+    for group in groups:
+        if group.id in waived:
+            yield group
+        else:
+            wide = group.name in ONE_FIX or group.place[:1] == OTHER_FILES
+            alike.setdefault((group.name, group.place[:1] if wide else whole_of(group.place)), []).append(group)
+    for (name, whole), members in alike.items():
+        if len(members) <= (1 if name in ONE_FIX else MOST_APART):
+            yield from members
+        else:
+            examples = [example for member in members for example in member.examples]
+            places = tuple(sorted(member.place for member in members))
+            yield Group(name, whole, examples, sum(member.count for member in members), places)

@@ -1,0 +1,71 @@
+"""A mutant, the place that it changes, and how both are put into words."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.grading.pointers import join
+from workbench.text import one_line
+from workbench.verify.causes import CAUSES
+from workbench.verify.result import Edit
+
+Place = tuple[str, ...]
+"""From the whole to the part: `("file:a.json", "hosts", "*")`, `("calls", tool, argument)`, `("files", path)`."""
+ANSWER, STATE, CALLS, NEW_FILES, TRIAL = ("answer",), ("state",), ("calls",), ("new_files",), ("trial",)
+OTHER_FILES = ("files",)
+"""Those that the sample leaves alone."""
+_WHOLES = {
+    ANSWER: "the answer",
+    STATE: "the state",
+    CALLS: "the list of calls",
+    NEW_FILES: "a new file",
+    OTHER_FILES: "the rest of the workspace",
+    TRIAL: "the trial",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Mutant:
+    cause: str
+    place: Place
+    what: str
+    """Completes "still passes with ...", as in `/debug changed from false to 0`."""
+    edit: Edit
+    involves: tuple[Place, ...] = ()
+    """Where one of these may change freely, this mutant's passing is no news."""
+    restyled: bytes | None = None
+    """The sample's file in the layout that the mutant was written in, so that a diff shows the change alone."""
+
+    @property
+    def wrong(self) -> bool:
+        return CAUSES[self.cause].wrong
+
+
+def file_place(path: str) -> Place:
+    return (f"file:{path}",)
+
+
+def whole_of(place: Place) -> Place:
+    """The file, the tool, the state or the answer that a place is in."""
+    return place[:2] if place[:1] in (CALLS, OTHER_FILES) else place[:1]
+
+
+def place_id(place: Place) -> str:
+    """As `not_covered` spells it."""
+    whole = whole_of(place)
+    head = f"file:{whole[1]}" if whole[:1] == OTHER_FILES and whole[1:] else ":".join(whole)
+    return f"{head}#{join(inside)}" if (inside := place[len(whole) :]) else head
+
+
+def place_name(place: Place) -> str:
+    whole = whole_of(place)
+    name = _WHOLES.get(whole) or (whole[1] if whole[1:] else whole[0].removeprefix("file:"))
+    return f"{join(inside)} in {name}" if (inside := place[len(whole) :]) else name
+
+
+def quoted(value: Any) -> str:
+    """Short, with its spaces kept, since they may be the change."""
+    if isinstance(value, list | dict) and len(value) > 8:
+        return "[…]" if isinstance(value, list) else "{…}"
+    text = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return text if len(text) <= 70 else f"{one_line(text[:40])}…{text[-25:]}"

@@ -1,0 +1,175 @@
+"""Mutates the workspace: what the sample wrote, what it deleted, what it left alone, and what it never had."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import PurePosixPath
+
+from workbench.grading.pointers import ABSENT
+from workbench.spec.checks import TestsCheck, TextCheck
+from workbench.spec.globs import matches
+from workbench.verify.mutant import NEW_FILES, OTHER_FILES, Mutant, file_place, quoted
+from workbench.verify.operators.data_files import DataFile, value_of
+from workbench.verify.operators.scalars import one_character_off, other_case
+from workbench.verify.operators.statements import Statement
+from workbench.verify.operators.subject import Subject, TextFile, as_text
+from workbench.verify.operators.tables import TableFile, rows_of
+from workbench.verify.operators.text_files import PlainFile, SourceFile, lines_of
+from workbench.verify.result import Edit
+from workbench.verify.spread import FEWEST_PLACES, Coverage, effort_for, ends_and_middle, spread
+
+MOST_FILES = 8
+"""Of those written, and of those left alone, the files that get every operator."""
+
+
+def file_mutants(subject: Subject) -> Iterator[Mutant]:
+    sample, declared = subject.sample, subject.declared
+    written = [path for path in subject.written if declared.covers_file(path)]
+    for path, thorough in spread(written, MOST_FILES, subject.coverage, _file_shape):
+        yield from _written(subject, path, min(len(written), 4)) if thorough else _whole_file(subject, path, 2)
+    deleted = [path for path in sample.changed if path not in sample.files and declared.covers_file(path)]
+    for path, _ in spread(deleted, MOST_FILES, subject.coverage, _file_shape):
+        yield Mutant("kept", file_place(path), "the file still there", Edit({path: sample.initial_files[path]}))
+        yield Mutant("kept", file_place(path), "the file emptied instead of deleted", Edit({path: b""}))
+    for path, thorough in spread(subject.untouched, MOST_FILES, subject.coverage, _file_shape):
+        for cause, what, body in islice(_disturbed(subject, path), None if thorough else 2):
+            if body != sample.files[path]:
+                yield Mutant(cause, (*OTHER_FILES, path), what, Edit({path: body}))
+    if declared.covers("new_files"):
+        yield from _strays(subject)
+
+
+def _file_shape(path: str) -> object:
+    parsed = PurePosixPath(path)
+    return parsed.suffix, parsed.name.startswith("."), parsed.parts[0] if parsed.parts[1:] else ""
+
+
+def _is_tested(subject: Subject, path: str) -> bool:
+    return any(matches(path, check.take) for check in subject.declared.checks(TestsCheck))
+
+
+def _written(subject: Subject, path: str, sharing: int) -> Iterator[Mutant]:
+    sample = subject.sample
+    body = sample.files[path]
+    # A file that was moved or copied has to keep its very bytes.
+    text = None if body in sample.initial_files.values() else as_text(body)
+    yield from _whole_file(subject, path)
+    if not (text and text.strip()):
+        yield from (Mutant(cause, file_place(path), what, Edit({path: new})) for cause, what, new in _bytes(body))
+        return
+    effort = FEWEST_PLACES if _is_tested(subject, path) else max(effort_for(len(body)) // sharing, FEWEST_PLACES)
+    before = as_text(sample.initial_files.get(path))
+    file = TextFile(path, text, before, subject.rules_of(path), effort, subject.coverage)
+    content = _content(file, tested=_is_tested(subject, path))
+    checks = [check for check in subject.declared.checks(TextCheck) if check.path == path]
+    if file.rules.tolerates("prose") or any(check.number is not None or check.extract for check in checks):
+        statement = Statement(text, checks, file.rules)
+        yield from (file.mutant(cause, quoted(new), new) for cause, new in statement.wrong_changes())
+    else:
+        yield from content.wrong()
+    ends = text.replace("\r\n", "\n") if file.newline == "\r\n" else text.replace("\n", "\r\n")
+    toggled = text.removesuffix(file.newline) if text.endswith("\n") else text + file.newline
+    layouts = [
+        file.mutant(cause, what, other)
+        for cause, what, other in (
+            ("line_ends", "LF line ends" if file.newline == "\r\n" else "CRLF line ends", ends),
+            ("final_newline", "no final newline" if text.endswith("\n") else "a final newline", toggled),
+        )
+        if content.is_same(other)
+    ]
+    if "bom" in file.rules.promised and not text.startswith("\ufeff"):
+        layouts.append(file.mutant("bom", "a byte-order mark", f"\ufeff{text}"))
+    yield from (mutant for mutant in (*layouts, *content.equivalents()) if mutant.edit.files[path] != body)
+
+
+def _content(file: TextFile, *, tested: bool) -> DataFile | TableFile | PlainFile:
+    if (value := value_of(file.path, file.text)) is not ABSENT:
+        return DataFile(file, value)
+    if rows := rows_of(file.path, file.text):
+        return TableFile(file, rows)
+    return SourceFile(file) if tested or file.path.endswith(".py") else PlainFile(file)
+
+
+def _whole_file(subject: Subject, path: str, most: int | None = None) -> Iterator[Mutant]:
+    sample, place = subject.sample, file_place(path)
+    body, before, parsed = sample.files[path], sample.initial_files.get(path), PurePosixPath(path)
+    changes: list[tuple[str, str, dict[str, bytes | None]]] = [("missing", "the file missing", {path: None})]
+    if body.strip():
+        changes.append(("blank", "the file empty", {path: b""}))
+    if before is not None and _differs(subject, path, before):
+        changes.append(("undone", "the file left as it was", {path: before}))
+    elsewhere = (f"elsewhere/{parsed.name}", f"{path}.txt", str(parsed.with_name(other_case(parsed.name))))
+    for other in elsewhere:
+        if _is_vacant(subject, other):
+            changes.append(("misplaced", f"the file written as {other}", {path: before, other: body}))
+    return (Mutant(cause, place, what, Edit(files)) for cause, what, files in changes[:most])
+
+
+def _differs(subject: Subject, path: str, other: bytes) -> bool:
+    old, new = (value_of(path, as_text(body)) for body in (subject.sample.files[path], other))
+    return old is ABSENT or not subject.rules_of(path).alike(old, new)
+
+
+def _bytes(body: bytes) -> Iterator[tuple[str, str, bytes]]:
+    """Text stays text, so that a grader which decodes it is not made to crash."""
+    if (text := as_text(body)) is not None:
+        yield from (("changed", "one character changed", other.encode()) for other in one_character_off(text))
+        half = text[: len(text) // 2].encode()
+    else:
+        for index in ends_and_middle(range(len(body))):
+            flipped = body[:index] + bytes([body[index] ^ 1]) + body[index + 1 :]
+            yield "changed", f"byte {index + 1:,} changed", flipped
+        half = body[: len(body) // 2]
+    yield "added", "a line added", body + b"\n" * (body[-1:] not in b"\n") + b"]] one more line\n"
+    if half.strip() != body.strip():
+        yield "cut_short", "its second half cut off", half
+
+
+def _disturbed(subject: Subject, path: str) -> Iterator[tuple[str, str, bytes | None]]:
+    body = subject.sample.files[path]
+    text = as_text(body) if len(body) < 1_000_000 else None
+    yield "missing", "the file deleted", None
+    file = TextFile(path, text or "", None, subject.rules_of(path), FEWEST_PLACES, Coverage())
+    content = _content(file, tested=False)
+    if isinstance(content, DataFile | TableFile):
+        # By value, for a check may read this file by value. One of each cause, at each place.
+        found = {}
+        for mutant in islice(content.wrong(), 200 if len(body) < 20_000 else 12):
+            if mutant.cause in ("changed", "added", "reordered"):
+                found[mutant.cause, mutant.place] = mutant
+        yield from ((each.cause, each.what, each.edit.files[path]) for each in islice(found.values(), 8))
+        if not found:
+            yield from _bytes(body)
+    else:
+        yield from _bytes(body)
+        if text and text.strip():
+            lines = lines_of(text)
+            yield "letter_case", "its letter case changed", other_case(text).encode()
+            if lines != lines[::-1]:
+                yield "reordered", "its lines reversed", (file.newline.join(lines[::-1]) + file.newline).encode()
+    yield "blank", "the file emptied", b""
+
+
+def _strays(subject: Subject) -> Iterator[Mutant]:
+    strays = [
+        ("stray", "stray.txt"),
+        ("stray", "stray.log"),
+        ("stray_hidden", ".stray"),
+        ("stray_nested", "stray/a.txt"),
+    ]
+    for path in subject.written[:1]:
+        parsed = PurePosixPath(path)
+        strays += [("stray_copy", f"{path}.bak"), ("stray_copy", str(parsed.with_name(f"old_{parsed.name}")))]
+        strays.append(("stray_copy", f"elsewhere/{parsed.name}"))
+    for cause, path in strays:
+        if _is_vacant(subject, path) and subject.declared.guards_file(path):
+            body = subject.sample.files[subject.written[0]] if cause == "stray_copy" else b"left behind\n"
+            mutant = Mutant(cause, NEW_FILES, f"a stray file, {path}", Edit({path: body}))
+            yield mutant
+            if path == "stray.txt":
+                yield replace(mutant, what=f"an empty stray file, {path}", edit=Edit({path: b""}))
+
+
+def _is_vacant(subject: Subject, path: str) -> bool:
+    taken = subject.sample.files.keys() | subject.sample.initial_files.keys()
+    return not any(str(each) in taken for each in (PurePosixPath(path), *PurePosixPath(path).parents))

@@ -1,0 +1,106 @@
+"""Mutates a CSV or TSV file."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from workbench.verify.mutant import Mutant, quoted
+from workbench.verify.operators.scalars import NUMERAL, other_case, respelt
+from workbench.verify.operators.subject import TextFile
+from workbench.verify.operators.trees import Tree, with_leaves
+from workbench.verify.spread import ends_and_middle
+
+Rows = list[list[str]]
+
+
+def delimiter_of(path: str, text: str) -> str:
+    first = text.partition("\n")[0]
+    return "\t" if path.lower().endswith(".tsv") else max(",;\t", key=first.count)
+
+
+def rows_of(path: str, text: str | None) -> Rows | None:
+    """With the header first. None where it is not a table with named columns and rows of one length."""
+    if text and path.lower().endswith((".csv", ".tsv")):
+        with suppress(csv.Error):
+            lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
+            rows = [row for row in csv.reader(lines, delimiter=delimiter_of(path, text), strict=True) if row]
+            if rows and {len(row) for row in rows} == {len(set(rows[0]))}:
+                return rows
+    return None
+
+
+def records(rows: Rows) -> list[dict[str, str]]:
+    return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+
+
+class TableFile:
+    def __init__(self, file: TextFile, rows: Rows) -> None:
+        self._file, self._rows, self._header = file, rows, rows[0]
+        # A column can be left free as `#/total`, as well as `#/*/total`.
+        by_column = [(("*", *keys), rule) for keys, rule in file.rules.declared if keys and keys[0] in self._header]
+        rules = replace(file.rules, declared=(*file.rules.declared, *by_column))
+        self._tree = Tree(records(rows), rules, cells=True)
+
+    def wrong(self) -> Iterator[Mutant]:
+        file, restyled = self._file, self._text(self._rows).encode()
+        for change in self._tree.wrong_changes(file.effort, file.coverage):
+            rows = [row.values() if isinstance(row, dict) else [row] * len(self._header) for row in change.root]
+            what = re.sub(r"(?<!\S)/(\d+)/", lambda cell: f"row {int(cell[1]) + 1}'s ", change.what)
+            text = self._text([self._header, *rows])
+            if any(cell.strip() for cell in self._header[1:]) or all(any(row) for row in rows):
+                yield file.mutant(change.cause, what, text, change.place, change.involves, restyled)
+        for cause, what, rows in self._other_columns():
+            yield file.mutant(cause, what, self._text(rows), ("columns",), restyled=restyled)
+
+    def equivalents(self) -> Iterator[Mutant]:
+        file, rows = self._file, self._rows
+        # Quotes mean nothing in TSV as it is often read.
+        if not file.path.lower().endswith(".tsv"):
+            yield file.mutant("quoting", "every cell in quotes", self._text(rows, csv.QUOTE_ALL))
+            yield file.mutant("quoting", "only the quotes that are needed", self._text(rows))
+        tolerated = [(change.cause, change.what, change.root) for change in self._tree.equivalents()]
+        if "number_spelling" in file.rules.promised:
+            tolerated.append(
+                ("number_spelling", "its numbers spelt another way", with_leaves(self._tree.root, _number))
+            )
+        for cause, what, root in tolerated:
+            yield file.mutant(cause, what, self._text([self._header, *(row.values() for row in root)]))
+        if "column_order" in file.rules.promised:
+            yield file.mutant("column_order", "its columns reversed", self._text([row[::-1] for row in rows]))
+
+    def is_same(self, text: str) -> bool:
+        return rows_of(self._file.path, text) == self._rows
+
+    def _other_columns(self) -> Iterator[tuple[str, str, Rows]]:
+        header, *body = rows = self._rows
+        rules = self._tree.rules
+        judged = [index for index, name in enumerate(header) if not rules.is_free("", (0, name))]
+        for index in ends_and_middle(judged):
+            name = header[index]
+            for new in (f"{name}x", *(() if rules.tolerates("letter_case") else [other_case(name)])):
+                if new not in header:
+                    what = f"the column {quoted(name)} renamed to {quoted(new)}"
+                    yield "renamed", what, [[new if each == name else each for each in header], *body]
+            if len(header) > 1:
+                yield "removed", f"the column {quoted(name)} removed", [row[:index] + row[index + 1 :] for row in rows]
+        yield "added", "another column", [[*header, "extra"], *([*row, "1"] for row in body)]
+        if body:
+            yield "added", "one more cell in the last row", [*rows[:-1], [*rows[-1], "1"]]
+            yield "removed", "no header", body
+            yield "repeated", "the header repeated at the end", [*rows, header]
+        if body and len(header) > 1 and len(header) - 1 in judged and rows[-1][-1]:
+            yield "removed", "one cell less in the last row", [*rows[:-1], rows[-1][:-1]]
+
+    def _text(self, rows: Iterable[Iterable[str]], quoting: int = csv.QUOTE_MINIMAL) -> str:
+        file, stream = self._file, io.StringIO()
+        delimiter = delimiter_of(file.path, file.text)
+        writer = csv.writer(stream, delimiter=delimiter, lineterminator=file.newline, quoting=quoting)  # type: ignore[arg-type]
+        writer.writerows(rows)
+        return stream.getvalue() if file.text.endswith("\n") else stream.getvalue().removesuffix(file.newline)
+
+
+def _number(cell: str) -> str:
+    return respelt(cell) if NUMERAL.fullmatch(cell) and not re.match("-?0[0-9]", cell) else cell

@@ -1,0 +1,107 @@
+"""Mutates a file of plain text or source code, by its lines."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from workbench.verify.mutant import Mutant, quoted
+from workbench.verify.operators.programs import logic_changes, program_of, undone_hunks
+from workbench.verify.operators.scalars import NUMERAL, full_width, other_case, respelt, shape, text_changes
+from workbench.verify.operators.sequences import sequence_changes
+from workbench.verify.operators.subject import TextFile
+from workbench.verify.spread import spread
+
+_SETTINGS = (".ini", ".cfg", ".conf", ".env", ".properties")
+"""Their lines are keys, whose order means nothing."""
+
+
+class PlainFile:
+    def __init__(self, file: TextFile) -> None:
+        self._file, self._lines = file, lines_of(file.text)
+
+    def wrong(self) -> Iterator[Mutant]:
+        judged = self._judged(self._lines)
+        for cause, what, lines in self._changes():
+            if not self._file.rules.alike(judged, self._judged(lines)):
+                yield self._file.mutant(cause, what, self._text(lines))
+
+    def equivalents(self) -> Iterator[Mutant]:
+        file, lines = self._file, self._lines
+        for name, cause, what, other in (
+            ("row_order", "row_order", "its lines in reverse order", lines[::-1]),
+            ("letter_case", "other_case", "its letter case changed", map(other_case, lines)),
+            ("width", "width", "full-width characters", map(full_width, lines)),
+            ("number_spelling", "number_spelling", "its numbers spelt another way", map(_respelt, lines)),
+        ):
+            if name in file.rules.promised:
+                yield file.mutant(cause, what, self._text(list(other)))
+
+    def is_same(self, text: str) -> bool:
+        """A script's first line cannot end in CRLF."""
+        return "\r" not in text or not (text.startswith("#!") or self._file.path.endswith(".sh"))
+
+    def _text(self, lines: list[str]) -> str:
+        newline = self._file.newline
+        return newline.join(lines) + (newline if self._file.text.endswith("\n") else "")
+
+    def _judged(self, lines: list[str]) -> list[str]:
+        """Blank lines, and spaces at the ends of lines or of the file, are never presumed to matter."""
+        kept = [line.rstrip() for line in lines if line.strip()]
+        return [kept[0].lstrip(), *kept[1:]] if kept else []
+
+    def _changes(self) -> Iterator[tuple[str, str, list[str]]]:
+        file, lines = self._file, self._lines
+        settings = file.path.endswith(_SETTINGS)
+        filled = [n for n, line in enumerate(lines) if line.strip() and not (settings and line.lstrip()[0] in "#;")]
+
+        def form(index: int) -> object:
+            return shape(lines[index].strip()), lines[index][0].isspace()
+
+        for index, thorough in spread(filled, max(file.effort // 4, 3), file.coverage, form):
+            line, words = lines[index], lines[index].strip()
+            changes = [(cause, line.replace(words, new)) for cause, new in text_changes(words) if cause != "spacing"]
+            if not settings:
+                changes.append(("spacing", words))
+            for cause, new in islice(dict.fromkeys(changes), None if thorough else 1):
+                what = f"line {index + 1} changed from {quoted(line)} to {quoted(new)}"
+                yield "dropped" if not new.strip() else cause, what, [*lines[:index], new, *lines[index + 1 :]]
+        for cause, what, others, _ in sequence_changes(lines, "line"):
+            if not (settings and cause == "reordered"):
+                yield cause, what, others
+        if len(filled) > 1:
+            first, second = filled[-2:]
+            joined = [*lines[:first], f"{lines[first]} {lines[second]}", *lines[second + 1 :]]
+            yield "spacing", f"lines {first + 1} and {second + 1} joined", joined
+        if file.before is not None:
+            yield from (("undone", what, other) for what, other in undone_hunks(lines_of(file.before), lines))
+
+
+class SourceFile(PlainFile):
+    """Many edits of a program leave it the same program, so only those that change its logic are tried."""
+
+    def wrong(self) -> Iterator[Mutant]:
+        file = self._file
+        program = program_of(file.text) if file.path.endswith(".py") else None
+        for what, lines in undone_hunks(lines_of(file.before), self._lines) if file.before else ():
+            text = self._text(lines)
+            if program_of(text) != program if program else text.split() != file.text.split():
+                yield file.mutant("program", what, text, (f"undo:{what.split()[4]}",))
+        if program:
+            for what, text in logic_changes(file.text, file.before or "", file.effort, file.coverage):
+                yield file.mutant("program", what, text, ("logic",))
+            yield file.mutant("malformed", "a syntax error at its end", self._text([*self._lines, "def ("]))
+
+    def equivalents(self) -> Iterator[Mutant]:
+        return iter(())
+
+    def is_same(self, text: str) -> bool:
+        is_python = self._file.path.endswith(".py")
+        return is_python and super().is_same(text) and program_of(text) == program_of(self._file.text)
+
+
+def lines_of(text: str) -> list[str]:
+    return re.split(r"\r?\n", re.sub(r"\r?\n\Z", "", text))
+
+
+def _respelt(line: str) -> str:
+    return respelt(line) if NUMERAL.fullmatch(line) else line

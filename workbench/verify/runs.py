@@ -1,0 +1,113 @@
+"""Runs an oracle's checks for verification: no person, judges only where they may be asked, no work done twice."""
+
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from time import monotonic
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.evidence import Evidence
+from workbench.grading.grade import CheckResult, Grade, Status, overall
+from workbench.grading.grader import Grading, check_reads
+from workbench.spec.agents import ScriptAgent
+from workbench.spec.checks import Check, JudgeCheck, PythonCheck, TestsCheck
+from workbench.spec.globs import matches
+from workbench.spec.loaded import Oracle
+from workbench.verify.mutant import Mutant
+from workbench.verify.result import Edit
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+MOST_OVERRUNS = 2
+"""After this many, a Python check is not given more mutants to loop on."""
+_PARTS = ("answer", "state", "calls")
+_cores = threading.Semaphore(CORES)
+
+
+class Cancelled(Exception):
+    """The caller no longer wants the result."""
+
+
+def is_slow(check: Check) -> bool:
+    return isinstance(check, TestsCheck | JudgeCheck)
+
+
+class Runs:
+    def __init__(
+        self, oracle: Oracle, grading: Grading, paid_mutants: bool, cancelled: Callable[[], bool] | None
+    ) -> None:
+        self._oracle, self._grading, self._paid_mutants, self._cancelled = oracle, grading, paid_mutants, cancelled
+        self._checks = oracle.spec.checks
+        self._reads = {check.name: check_reads(check) for check in self._checks}
+        self._overruns: dict[str, list[CheckResult]] = {}
+        self._unasked: dict[str, str] = {}
+        for check in self._checks:
+            if isinstance(check, JudgeCheck):
+                self._find_judge(check)
+            elif isinstance(check, TestsCheck) and grading.project.sandbox:
+                from workbench.sandbox.availability import require_sandbox
+
+                require_sandbox()
+
+    def grade(self, evidence: Evidence) -> Grade:
+        results = tuple(self.run(check, evidence) for check in self._checks)
+        return Grade(overall(results), results, self._oracle.id, self._oracle.fingerprint)
+
+    def again(self, evidence: Evidence, first: Grade, *, slow: bool) -> list[CheckResult]:
+        pairs = zip(self._checks, first.checks, strict=True)
+        return [self.run(check, evidence) if slow or not is_slow(check) else result for check, result in pairs]
+
+    def of_mutant(self, mutant: Mutant, evidence: Evidence, sample: Grade) -> list[CheckResult]:
+        """Of the required checks. One that reads nothing which was changed keeps its result for the sample."""
+        results: list[CheckResult] = []
+        pairs = sorted(zip(self._checks, sample.checks, strict=True), key=lambda pair: is_slow(pair[0]))
+        for check, before in pairs:
+            if not check.required or (mutant.cause == "read_again" and check.layer == "resources"):
+                continue
+            if not self._sees(check, mutant.edit):
+                results += [] if before.status == "pending" else [before]
+            elif isinstance(check, JudgeCheck) and not self._paid_mutants:
+                results.append(replace(before, status="pending"))
+            elif not (is_slow(check) and mutant.cause != "idle" and any(each.status == "failed" for each in results)):
+                results.append(self.run(check, evidence))
+        return results
+
+    def run(self, check: Check, evidence: Evidence) -> CheckResult:
+        if self._cancelled and self._cancelled():
+            raise Cancelled
+        if reason := self._unasked.get(check.name):
+            return CheckResult(check.name, check.kind, check.layer, check.required, "pending", reason)
+        if len(overruns := self._overruns.get(check.name, [])) >= MOST_OVERRUNS:
+            return replace(overruns[0], status="pending")
+        if isinstance(check, TestsCheck):
+            # Tests that share a core would overrun their time.
+            with _cores:
+                return self._grading.check(self._oracle, check, evidence)
+        began = monotonic()
+        result = self._grading.check(self._oracle, check, evidence)
+        if result.status == "error" and isinstance(check, PythonCheck) and monotonic() - began >= check.seconds:
+            self._overruns.setdefault(check.name, []).append(result)
+        elif result.status == "error" and isinstance(check, JudgeCheck):
+            self._unasked[check.name] = result.reason
+            return replace(result, status="pending")
+        return result
+
+    def try_check(self, check: Check, evidence: Evidence) -> Status:
+        """Of a check that the oracle does not have yet."""
+        return self._grading.check(self._oracle, check, evidence).status
+
+    def _sees(self, check: Check, edit: Edit) -> bool:
+        reads = self._reads[check.name]
+        globs = [place.removeprefix("file:") for place in reads if place.startswith("file:")]
+        if "unknown" in reads or any(getattr(edit, part) is not None for part in _PARTS if part in reads):
+            return True
+        return bool(edit.files and ("**" in globs or any(matches(path, globs) for path in edit.files)))
+
+    def _find_judge(self, check: JudgeCheck) -> None:
+        if isinstance(self._grading.project.agent(check.agent), ScriptAgent):
+            self._unasked[check.name] = "the judge is scripted, which proves nothing"
+            return
+        try:
+            self._grading.judges.require(check.agent)
+        except WorkbenchError as error:
+            self._unasked[check.name] = str(error)

@@ -1,0 +1,59 @@
+"""Chooses which parts of a large sample to mutate: every distinct shape, the ends, the middle, and a seeded few."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from random import Random
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+MOST_PLACES = 80
+"""In one document, the places that get every operator. Three times as many get one plain change."""
+FEWEST_PLACES = 6
+MOST_SHAPES = 60
+_BYTES_FOR_ALL_PLACES = 10_000
+
+
+@dataclass(slots=True)
+class Coverage:
+    tried: int = 0
+    places: int = 0
+
+
+def effort_for(size: int) -> int:
+    """Each mutant of a document costs its size, so a larger one gets fewer."""
+    return max(FEWEST_PLACES, min(MOST_PLACES, MOST_PLACES * _BYTES_FOR_ALL_PLACES // max(size, 1)))
+
+
+def spread(
+    items: Sequence[Item],
+    effort: int,
+    coverage: Coverage,
+    shape: Callable[[Item], Hashable],
+    group: Callable[[Item], Hashable] = lambda item: None,
+) -> list[tuple[Item, bool]]:
+    """The chosen items in their order, each with whether it gets every operator."""
+    groups: dict[Hashable, list[int]] = {}
+    shapes: dict[Hashable, int] = {}
+    for index, item in enumerate(items):
+        shapes[form := shape(item)] = index
+        groups.setdefault((group(item), form), []).append(index)
+    turns = zip_longest(*(_far_apart(members, 4 * effort) for members in groups.values()))
+    ends = [len(items) - 1, 0, len(items) // 2] if items else []
+    rare = list(shapes.values())[:MOST_SHAPES]
+    ranked = list(dict.fromkeys(chain(rare, ends, (index for turn in turns for index in turn if index is not None))))
+    thorough = set(ranked[: max(effort, len(rare))])
+    chosen = sorted(ranked[: len(thorough) + 3 * effort])
+    coverage.tried += len(chosen)
+    coverage.places += len(items)
+    return [(items[index], index in thorough) for index in chosen]
+
+
+def _far_apart(members: list[int], most: int) -> list[int]:
+    seeded = Random(len(members)).sample(members, min(most, len(members))) if len(members) > 3 else []
+    return list(dict.fromkeys([members[-1], members[0], members[len(members) // 2], *seeded]))
+
+
+def ends_and_middle(items: Sequence[Item]) -> list[Item]:
+    return [items[index] for index in sorted({0, len(items) // 2, len(items) - 1})] if items else []
