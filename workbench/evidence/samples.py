@@ -15,6 +15,7 @@ from workbench.spec.listing import cases_judged_by
 from workbench.spec.loaded import Case
 from workbench.spec.oracle import Expectation, OracleSpec, Sample, SampleUsage
 from workbench.spec.template import escaped
+from workbench.spec.writing import with_twins
 
 MAX_INLINE_BYTES = 32 * 1024
 """A larger file goes in a folder beside the TOML, which then stays easy to review."""
@@ -120,7 +121,7 @@ def sample_keys(
         keys["workspace"] = free_name(stem, taken, "-")
     files = {f"{keys['workspace']}/{path}": body for path, body in apart.items()}
     keys |= changes
-    return escaped(keys) if case.spec.dataset else keys, files
+    return escaped(with_twins(keys)) if case.spec.dataset else keys, files
 
 
 def free_name(name: str, taken: Collection[str], gap: str = " ") -> str:
