@@ -13,15 +13,15 @@ from workbench.store.records import TrialRow
 from workbench.store.session import Session
 
 USUAL_FIX = {
-    "permission": "permissions: what the agent is allowed to do",
-    "infrastructure": "an outside dependency: the model's server, or this machine",
-    "grader": "the oracle: mend the check, then regrade",
-    "routing": "the prompt or the tool's description",
-    "arguments": "the tool's schema",
-    "tool": "an outside dependency: the tool's backend",
-    "orchestration": "control flow: the agent's loop, or its budget",
-    "expression": "the wording of the answer",
-    "unknown": "whoever reads the trial: no rule fits",
+    "permission": "Usually fixed in the agent's permissions.",
+    "infrastructure": "Usually fixed in an outside dependency: the model's server, or this machine.",
+    "grader": "Usually fixed in the oracle. Mend the check, then regrade.",
+    "routing": "Usually fixed in the prompt or the tool's description.",
+    "arguments": "Usually fixed in the tool's schema.",
+    "tool": "Usually fixed in an outside dependency: the tool's backend.",
+    "orchestration": "Usually fixed in the control flow: the agent's loop, or its budget.",
+    "expression": "Usually fixed in the wording of the answer.",
+    "unknown": "No rule says whose problem this is. Read the steps, then give it a category.",
 }
 """The categories, in the order in which they are tried."""
 LONGEST_CATEGORY = 40
@@ -36,7 +36,7 @@ class Diagnosis:
 
     @property
     def usual_fix(self) -> str:
-        return USUAL_FIX.get(self.category, "your team: the category is its own")
+        return USUAL_FIX.get(self.category, "A category of your team's own.")
 
 
 @dataclass(slots=True)

@@ -49,7 +49,7 @@ def print_trial(place: Place, session: Session, row: TrialRow, as_json: bool) ->
     _print_outcome(row, trial)
     if diagnosis := diagnose(row):
         say()
-        say(styled(diagnosis.category, "yellow", bold=True), f": usually fixed in {diagnosis.usual_fix}")
+        say(styled(diagnosis.category, "yellow", bold=True), f"  {diagnosis.usual_fix}")
         if suspect:
             say(styled("▸ ", "red"), one_line(suspect.why, 300))
 
