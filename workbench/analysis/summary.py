@@ -1,14 +1,18 @@
 """A session in numbers. Every planned trial is in the denominator, whatever became of it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from math import sqrt
 
-from workbench.evidence.trial import RunStatus
+from workbench.analysis.statistics import Interval, Rate, all_of_k, clustered_interval, standard_error
+from workbench.evidence.trial import AGENT_STOPS, RunStatus, Stop
 from workbench.grading.grade import STATUSES, Status
 from workbench.store.session import Session
 
-MOST_K = 100
+
+def is_failure(stop: Stop | None, grade: Status) -> bool:
+    """Whether the agent is known to have failed. An outage, or a grade of error or pending, decides nothing."""
+    return stop in AGENT_STOPS or (stop is None and grade == "failed")
 
 
 @dataclass(slots=True)
@@ -16,10 +20,21 @@ class CaseTally:
     planned: int
     recorded: int = 0
     successes: int = 0
+    failures: int = 0
+    """Those that are the agent's own."""
 
     @property
     def flaky(self) -> bool:
-        return 0 < self.successes < self.recorded
+        return bool(self.successes and self.failures)
+
+    @property
+    def rate(self) -> Rate:
+        return Rate(self.successes, self.planned)
+
+    @property
+    def at_best(self) -> Rate:
+        """Had every trial that is lost, missing or not graded succeeded."""
+        return Rate(self.planned - self.failures, self.planned)
 
 
 @dataclass(frozen=True)
@@ -44,11 +59,26 @@ class Summary:
 
     @property
     def success_rate(self) -> float:
-        return self.successes / self.planned if self.cases else 0.0
+        return Rate(self.successes, self.planned).value
+
+    @property
+    def interval(self) -> Interval:
+        """Of the success rate, at 95%, clustered by case."""
+        return clustered_interval([case.rate for case in self.cases.values()])
 
     @property
     def grades(self) -> dict[Status, int]:
         return {status: self.matrix["completed", status] + self.matrix["error", status] for status in STATUSES}
+
+    @property
+    def coverage(self) -> Rate:
+        """The planned trials whose grade is passed or failed."""
+        return Rate(self.grades["passed"] + self.grades["failed"], self.planned)
+
+    @property
+    def undecided(self) -> int:
+        """Trials that say nothing of the agent: lost, missing or not graded."""
+        return self.planned - self.successes - sum(case.failures for case in self.cases.values())
 
     @property
     def flaky(self) -> list[str]:
@@ -57,31 +87,25 @@ class Summary:
     @property
     def stderr(self) -> float | None:
         """Of the mean of the cases' success rates. One case has none."""
-        rates = [case.successes / case.planned for case in self.cases.values()]
-        if len(rates) < 2:
-            return None
-        mean = sum(rates) / len(rates)
-        return sqrt(sum((rate - mean) ** 2 for rate in rates) / (len(rates) - 1) / len(rates))
+        return standard_error([case.rate.value for case in self.cases.values()])
 
     def all_of_k(self, succeed: bool) -> dict[int, float]:
-        """By k, the chance that k trials of a case all succeed, or all fail."""
-        totals = [0.0] * min(MOST_K, *(case.planned for case in self.cases.values()))
-        for case in self.cases.values():
-            alike, chance = case.successes if succeed else case.planned - case.successes, 1.0
-            for drawn in range(len(totals)):
-                chance *= max(alike - drawn, 0) / (case.planned - drawn)
-                totals[drawn] += chance
-        return {k: total / len(self.cases) for k, total in enumerate(totals, 1)}
+        """By k, the chance that k trials of a case all succeed, or that none does."""
+        tallies = self.cases.values()
+        return all_of_k([c.rate if succeed else Rate(c.planned - c.successes, c.planned) for c in tallies])
 
 
-def summarise(session: Session) -> Summary:
-    cases = {name: CaseTally(planned.trials) for name, planned in session.manifest.cases.items()}
+def summarise(session: Session, only: Iterable[str] | None = None) -> Summary:
+    """Of all its cases, or of some. The cost grows with the cases, not with the trials."""
+    planned = session.manifest.cases
+    cases = {name: CaseTally(planned[name].trials) for name in (planned if only is None else only)}
     matrix: Counter[tuple[RunStatus, Status]] = Counter()
-    unfinished = len(session.plan)
+    unfinished = sum(case.planned for case in cases.values())
     for count in session.counts():
         if case := cases.get(count.case):
             case.recorded += count.trials
             case.successes += count.trials * count.success
+            case.failures += count.trials * is_failure(count.stop, count.grade)
             matrix["error" if count.stop else "completed", count.grade] += count.trials
             unfinished -= count.trials * (count.graded and count.stop != "cancelled")
     return Summary(cases, matrix, unfinished)
@@ -92,7 +116,9 @@ def summary_json(summary: Summary) -> dict[str, object]:
         "successes": summary.successes,
         "grades": summary.grades,
         "success_rate": summary.success_rate,
+        "interval": list(summary.interval),
         "stderr": summary.stderr,
+        "grading_coverage": summary.coverage.value,
         "pass_at_k": {str(k): 1 - chance for k, chance in summary.all_of_k(succeed=False).items()},
         "pass_hat_k": {str(k): chance for k, chance in summary.all_of_k(succeed=True).items()},
         "flaky": summary.flaky,

@@ -1,0 +1,135 @@
+"""The figures that stand beside a success rate, and how each is defined. What is unknown is None, never 0."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from workbench.analysis.results import CaseResults, Mark, Spend
+from workbench.analysis.statistics import Interval, Rate, percentile, total
+
+Figures = dict[str, float | None]
+"""By the name of a metric."""
+
+
+def percent(share: float) -> str:
+    """Never 100% or 0% for a share that is not."""
+    places = next((n for n in range(6) if round(abs(share) * 100, n) not in (0, 100)), 0)
+    return f"{share:.{places}%}"
+
+
+def points(difference: float) -> str:
+    return f"{'+' if difference > 0 else ''}{percent(difference)[:-1]}".replace("-0", "0", abs(difference) < 1e-7)
+
+
+def span(interval: Interval, spell: Callable[[float], str] = percent) -> str:
+    return f"{spell(interval.low)} to {spell(interval.high)}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.6f}".rstrip("0").ljust(5, "0")
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:,.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.1f}".removesuffix(".0")
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    name: str
+    label: str
+    meaning: str
+    denominator: str
+    missing: str
+    """What becomes of a trial or a value that is not there."""
+    spell: Callable[[float], str] = percent
+    version: int = 1
+    """Raised whenever the definition changes."""
+
+    def shown(self, value: float | None) -> str:
+        return "unknown" if value is None else self.spell(value)
+
+
+_PLANNED, _RAN = "planned trials", "recorded trials, lost ones aside"
+_STAYS = "A trial that is missing, lost or not graded stays in the denominator."
+_UNKNOWN = "Unknown if any trial's value is unknown."
+_NONE = f"{_UNKNOWN} Unknown with no success."
+_TABLE = (
+    Metric("success_rate", "success", "Trials that completed and passed, with help or without.", _PLANNED, _STAYS),
+    Metric("automatic_rate", "automatic", "Successes in which no person stepped in.", _PLANNED, _STAYS),
+    Metric("grading_coverage", "graded", "Trials whose grade is passed or failed.", _PLANNED, _STAYS),
+    Metric("tokens", "tokens a trial", "Mean input and output tokens.", _RAN, _UNKNOWN, _number),
+    Metric("tool_calls", "tool calls a trial", "Mean tool calls tried.", _RAN, _UNKNOWN, _number),
+    Metric("cost_per_success", "cost a success", "What all trials cost, lost ones aside.", "successes", _NONE, dollars),
+    Metric("p50_seconds", "p50 time", "The median time, by nearest rank.", _RAN, _UNKNOWN, duration),
+    Metric("p95_seconds", "p95 time", "The 95th percentile of time, by nearest rank.", _RAN, _UNKNOWN, duration),
+    Metric("p50_success_seconds", "p50 of successes", "The median time of successes.", "successes", _NONE, duration),
+    Metric("p95_success_seconds", "p95 of successes", "Their 95th percentile.", "successes", _NONE, duration),
+    Metric("stderr", "standard error", "Of the mean of the cases' success rates.", "cases", "One case has none."),
+    Metric("pass_at_k", "pass@k", "The unbiased chance that one of k trials succeeds.", "cases", _STAYS),
+    Metric("pass_hat_k", "pass^k", "The unbiased chance that all of k trials succeed.", "cases", _STAYS),
+    Metric(
+        "difference",
+        "difference",
+        "The mean of each case's candidate rate less its baseline rate.",
+        "cases compared",
+        f"{_STAYS} No direction is given that such trials could overturn.",
+    ),
+    Metric(
+        "soft_check_rate",
+        "soft check",
+        "Passes of one soft check.",
+        "trials that passed the required checks, lost ones aside",
+        "A result of error or pending stays in the denominator.",
+    ),
+)
+METRICS = {metric.name: metric for metric in _TABLE}
+
+
+def spends(cases: Collection[CaseResults], *kinds: Mark) -> list[Spend]:
+    return [case.spend[kind] for case in cases for kind in kinds if kind in case.spend]
+
+
+def figures(cases: Collection[CaseResults]) -> Figures:
+    """The cases must be of one session, so scripted and real trials are never added together."""
+    successes, planned = total(case.tally.rate for case in cases)
+    helped = sum(case.marks["resolved with help"] for case in cases)
+    ran, succeeded = spends(cases, "success", "failure"), spends(cases, "success")
+    trials = sum(spend.trials for spend in ran)
+    times, success_times = _times(ran), _times(succeeded)
+    return {
+        "automatic_rate": Rate(successes - helped, planned).value,
+        "tokens": _share(ran, "tokens", trials),
+        "tool_calls": _share(ran, "tool_calls", trials),
+        "cost_per_success": _share(ran, "cost", successes),
+        "p50_seconds": percentile(times, 50),
+        "p95_seconds": percentile(times, 95),
+        "p50_success_seconds": percentile(success_times, 50),
+        "p95_success_seconds": percentile(success_times, 95),
+    }
+
+
+def soft_rates(cases: Collection[CaseResults]) -> dict[str, Rate]:
+    rates: dict[str, list[Rate]] = {}
+    for case in cases:
+        for name in {name for name, _ in case.soft}:
+            rates.setdefault(name, []).append(case.soft_rate(name))
+    return {name: total(rates[name]) for name in sorted(rates)}
+
+
+def metrics_json() -> list[dict[str, object]]:
+    keys = ("name", "version", "meaning", "denominator", "missing")
+    return [{key: getattr(metric, key) for key in keys} for metric in _TABLE]
+
+
+def _share(parts: list[Spend], name: str, among: int) -> float | None:
+    if not among or any(spend.unknown[name] for spend in parts):
+        return None
+    return sum(spend.sums[name] for spend in parts) / among
+
+
+def _times(parts: list[Spend]) -> list[float]:
+    known = not any(spend.unknown["seconds"] for spend in parts)
+    return sorted(seconds for spend in parts for seconds in spend.seconds) if known else []

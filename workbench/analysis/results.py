@@ -1,0 +1,91 @@
+"""What each case's trials came to, from one pass over a session. Comparison and the gate both start here."""
+
+from array import array
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from workbench.analysis.statistics import Rate
+from workbench.analysis.summary import CaseTally, is_failure
+from workbench.evidence.trial import LOST_STOPS
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+
+Mark = Literal["success", "failure", "lost", "ungraded", "error", "pending", "assisted", "resolved with help"]
+
+
+@dataclass(slots=True)
+class Spend:
+    """What some trials used. Each sum is of the known values, and `unknown` counts the others."""
+
+    trials: int = 0
+    sums: dict[str, float] = field(default_factory=lambda: dict.fromkeys(("tokens", "tool_calls", "cost"), 0.0))
+    unknown: Counter[str] = field(default_factory=Counter)
+    seconds: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def add(self, row: TrialRow) -> None:
+        self.trials += 1
+        for name in self.sums:
+            if (value := getattr(row.usage, name)) is None:
+                self.unknown[name] += 1
+            else:
+                self.sums[name] += value
+        if row.usage.seconds is None:
+            self.unknown["seconds"] += 1
+        else:
+            self.seconds.append(row.usage.seconds)
+
+
+@dataclass(slots=True)
+class CaseResults:
+    tally: CaseTally
+    marks: Counter[Mark] = field(default_factory=Counter)
+    first: dict[Mark, int] = field(default_factory=dict)
+    """The number of the first trial with each mark."""
+    oracles: set[str] = field(default_factory=set)
+    """The fingerprints that its trials were last graded by."""
+    tools: set[str] = field(default_factory=set)
+    models: set[str] = field(default_factory=set)
+    spend: dict[Mark, Spend] = field(default_factory=dict)
+    """Of the trials that are a `success`, of those that are `lost`, and of all the others, as `failure`."""
+    soft: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By name and status, the soft checks of the trials that passed the required ones."""
+
+    def soft_rate(self, name: str) -> Rate:
+        return Rate(self.soft[name, "passed"], sum(count for (each, _), count in self.soft.items() if each == name))
+
+    def add(self, row: TrialRow) -> None:
+        lost, failure = row.stop in LOST_STOPS, is_failure(row.stop, row.grade.status)
+        self.tally.recorded += 1
+        self.tally.successes += row.success
+        self.tally.failures += failure
+        marks: tuple[tuple[Mark, bool], ...] = (
+            ("success", row.success),
+            ("failure", failure),
+            ("lost", lost),
+            ("ungraded", not row.graded),
+            ("error", not lost and row.grade.status == "error"),
+            ("pending", not lost and row.graded and row.grade.status == "pending"),
+            ("assisted", row.assisted),
+            ("resolved with help", row.assisted and row.success),
+        )
+        for mark, applies in marks:
+            if applies:
+                self.marks[mark] += 1
+                self.first.setdefault(mark, row.number)
+        if row.graded:
+            self.oracles.add(row.grade.fingerprint)
+        self.tools.update(row.tools)
+        self.models.update(row.models)
+        kind: Mark = "success" if row.success else "lost" if lost else "failure"
+        (self.spend.get(kind) or self.spend.setdefault(kind, Spend())).add(row)
+        if row.grade.status == "passed" and not lost:
+            self.soft.update((check.name, check.status) for check in row.grade.checks if not check.required)
+
+
+def case_results(session: Session) -> dict[str, CaseResults]:
+    results = {name: CaseResults(CaseTally(planned.trials)) for name, planned in session.manifest.cases.items()}
+    for row in session.rows():
+        if case := results.get(row.case):
+            case.add(row)
+    return results

@@ -1,0 +1,120 @@
+"""What the gate reports: its verdict, the reasons, and the evidence behind them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.analysis.compare import Comparison
+from workbench.grading.grade import Status
+from workbench.grading.grader import Source
+from workbench.spec.checks import Layer
+
+Verdict = Literal["rejected", "needs_spec", "needs_evidence", "needs_review", "accepted"]
+VERDICTS: tuple[Verdict, ...] = ("rejected", "needs_spec", "needs_evidence", "needs_review", "accepted")
+Freshness = Literal["current", "stale", "not run"]
+MOST_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    verdict: Verdict
+    """`accepted` marks a note, which blocks nothing."""
+    rule: str
+    """What kind of reason it is, such as `safety`, `min_success` or `lost`."""
+    title: str
+    """The same for every case with this reason."""
+    next: str
+    """What to do about it."""
+    case: str | None = None
+    trial: int | None = None
+    detail: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.case} #{self.trial}" if self.trial else self.case or ""
+
+    @property
+    def message(self) -> str:
+        return ": ".join(filter(None, (self.title, self.place, self.detail)))
+
+
+@dataclass(frozen=True, slots=True)
+class Criterion:
+    """A row of the evidence matrix: one check of one oracle."""
+
+    oracle: str
+    name: str
+    layer: Layer
+    required: bool
+    source: Source
+    reads: tuple[str, ...]
+    cases: tuple[str, ...]
+    freshness: Freshness
+    """`stale`: the agent, a case or the oracle has changed since, or the evidence is older than the policy allows."""
+    results: Counter[Status]
+    """A lost trial counts only where it did something that failed the check."""
+    planned: int
+    example: tuple[str, int] | None = None
+    """The case and number of the first trial that failed it."""
+
+    @property
+    def result(self) -> Status:
+        """Pending until every planned trial has passed it, or one has not."""
+        if self.results["failed"] or self.results["error"]:
+            return "failed" if self.results["failed"] else "error"
+        return "passed" if self.results["passed"] == self.planned > 0 else "pending"
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """What the evidence does not show."""
+
+    oracle: str
+    """Empty where it is true of every oracle."""
+    kind: Literal["not covered", "waived"]
+    what: str
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Variation:
+    """The rejection is within the baseline's own variation. The gate only says so."""
+
+    message: str
+    policy: str
+    """TOML for workbench.toml."""
+
+
+@dataclass(frozen=True, slots=True)
+class GateReport:
+    session: str
+    scripted: bool
+    reasons: list[Reason]
+    """All that block the release, the gravest first."""
+    notes: list[Reason]
+    comparison: Comparison | None
+    variation: Variation | None
+    matrix: list[Criterion]
+    gaps: list[Gap]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.reasons[0].verdict if self.reasons else "accepted"
+
+    @property
+    def release(self) -> Literal["allowed", "blocked"]:
+        return "blocked" if self.reasons else "allowed"
+
+
+def grouped(reasons: Sequence[Reason]) -> list[list[Reason]]:
+    """Those with the same verdict, title and next step, in order."""
+    groups: dict[tuple[str, str, str], list[Reason]] = {}
+    for reason in reasons:
+        groups.setdefault((reason.verdict, reason.title, reason.next), []).append(reason)
+    return list(groups.values())
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
