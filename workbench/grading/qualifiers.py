@@ -13,8 +13,8 @@ _BEFORE = re.compile(
         | (?: not | never | cannot | neither | nor | \w+n't | maybe | perhaps | possibly | might | may(?=\ be)
             | could(?=\ be) )
           (?:\ (?:be|exactly|equals?|to|really|actually|quite|true|that|think|sure|if|it|it's|is|the|answer))* )
-    | 超过 | 超出 | [大小多少高低]于(?:或?等于)? | 至少 | 至多 | 最[多少] | 不[到足止满是为] | 不等于 | 并?非 | 将近 | 接近
-    | 没有 | (?:可能|也许|或许)[是有为]?
+    | 超过 | 超出 | [大小多少高低]于(?:或?等于)? | 至少 | 至多 | 最[多少] | 不[到足止满是为]
+    | 不等于 | 并?非 | 将近 | 接近 | 没有 | (?:可能|也许|或许)[是有为]?
     ) {_GAP} \Z""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -1,6 +1,5 @@
 """CEL expressions: what they name, whether they can work, and their value."""
 
-import operator
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
@@ -23,7 +22,8 @@ _BOUND = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter|bind)\s*\(\s*(\w+
 _EMPTY_PHRASE = re.compile(r"""\.(contains|startsWith|endsWith|matches)\((?:""|'')\)""")
 _MIXED = re.compile(r"applied to '\((?:u?int|double), (?:u?int|double)\)")
 _UNPASSABLE = re.compile("[\0\ud800-\udfff]")
-_ARITHMETIC = {"_+_": operator.add, "_-_": operator.sub, "_*_": operator.mul, "_/_": operator.truediv}
+_MIXED_ARITHMETIC = re.compile(r"_[-+*/]_\((?:int64, double|double, int64)\)")
+_INTEGER = re.compile(rf"{_TEXT.pattern}|(?P<integer>(?<![\w.\[])(?<!\d[eE][-+])\d++(?![\w.]))", re.DOTALL)
 
 
 class ExpressionError(Exception):
@@ -61,10 +61,13 @@ def evaluate(source: str, variables: Mapping[str, Any]) -> bool:
     """A dotted tool is a table within a table. Raises ExpressionError where there is no true or false."""
     from cel_expr_python import cel
 
-    roots = {name[0] for name in names_in(source)}
+    read = {name[0]: variables[name[0]] for name in names_in(source) if name[0] in variables}
     try:
-        program = _program(source)
-        result = program.eval(data={root: _passable(variables[root]) for root in roots if root in variables})
+        result = _program(source).eval(data=_passable(read, decimals=False))
+        if result.type() == cel.Type.ERROR and _MIXED_ARITHMETIC.search(result.value()):
+            # CEL cannot multiply 2.5 by 100, and JSON does not tell the two types apart.
+            decimal = _INTEGER.sub(lambda found: f"{found[0]}.0" if found["integer"] else found[0], source)
+            result = _program(decimal).eval(data=_passable(read, decimals=True))
     except RuntimeError as error:
         raise ExpressionError(_message(error)) from None
     if result.type() == cel.Type.ERROR:  # Its value is a message, which would be truthy.
@@ -136,27 +139,22 @@ def _environment(roots: frozenset[str]) -> Any:
     from cel_expr_python.ext import ext_bindings, ext_math, ext_strings
 
     kinds = {"final_answer": cel.Type.STRING, "calls": cel.Type.LIST}
-    # JSON does not tell 3 from 3.0, so arithmetic must take both.
-    mixes = {"id": [cel.Type.INT, cel.Type.DOUBLE], "di": [cel.Type.DOUBLE, cel.Type.INT]}
     return cel.NewEnv(
         variables={root: kinds.get(root, cel.Type.DYN) for root in roots},
         extensions=[ext_strings.ExtStrings(), ext_math.ExtMath(), ext_bindings.ExtBindings()],
-        functions=[
-            cel.FunctionDecl(sign, [cel.Overload(sign + mix, cel.Type.DOUBLE, types) for mix, types in mixes.items()])
-            for sign in _ARITHMETIC
-        ],
-        function_impls={sign + mix: function for sign, function in _ARITHMETIC.items() for mix in mixes},
     )
 
 
-def _passable(value: Any) -> Any:
+def _passable(value: Any, decimals: bool) -> Any:
     """The library ends a text at a NUL, and raises for a lone surrogate or an integer beyond 64 bits."""
     if isinstance(value, str):
         return _UNPASSABLE.sub("\ufffd", value)
     if isinstance(value, dict):
-        return {_passable(key): _passable(item) for key, item in value.items()}
+        return {_passable(key, False): _passable(item, decimals) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_passable(item) for item in value]
+        return [_passable(item, decimals) for item in value]
+    if decimals and isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= 2**53:
+        return float(value)
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 2**63 else float(value)
     return {"digits": str(value)} if isinstance(value, int) and not -(2**63) <= value < 2**64 else value

@@ -51,7 +51,7 @@ def run(check: TestsCheck, evidence: Evidence, oracle: Oracle, grading: Grading)
 
 
 def _laid_out(check: TestsCheck, evidence: Evidence, taken: set[str]) -> Files:
-    """The initial files, then the trial's, then the protected ones. A later file displaces a folder, and the reverse."""
+    """The initial files, then the trial's, then the protected ones. A file and a folder displace each other."""
     files = {path: body for path, body in evidence.initial_files.items() if path not in taken}
     trial = {path: body for path in taken if (body := evidence.read(path)) is not None}
     for layer in (trial, {path: text.encode() for path, text in check.files.items()}):
