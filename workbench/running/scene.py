@@ -2,9 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.evidence.events import Change, Event, Note
@@ -18,8 +20,10 @@ from workbench.spec.loaded import Case
 
 if TYPE_CHECKING:
     from workbench.running.tools.toolbox import Toolbox
+    from workbench.sandbox.box import Sandbox
 
 EventT = TypeVar("EventT", bound=Event)
+MAX_HELD_BYTES = 128 * 2**20
 
 
 class Stopped(Exception):
@@ -33,6 +37,13 @@ class Stopped(Exception):
 class Scene:
     workspace: Workspace
     toolbox: "Toolbox"
+    sandbox: "Sandbox"
+    """Like `scratch`, it is there only where the workspace is on disk."""
+    make_scratch: Callable[[], Path]
+    read_state: Callable[[], Awaitable[None]] | None = None
+    """Brings `state` up to date, where a hook keeps it elsewhere."""
+    held = 0
+    """Roughly, the bytes of arguments, results and states in its record."""
 
     def __init__(
         self, slot: int, case: Case, trial: Trial, redactor: Redactor, supervisor: Supervisor, listener: Listener | None
@@ -52,6 +63,11 @@ class Scene:
         self._origin = time.perf_counter() - self.timeline.position().seconds
         self._pauses, self._paused_at = 0, 0.0
         self._deadline: asyncio.Timeout | None = None
+
+    @cached_property
+    def scratch(self) -> Path:
+        """The trial's own folder outside the workspace. Its path is short enough for a unix socket."""
+        return self.make_scratch()
 
     def elapsed(self) -> float:
         """The trial's own clock, which stands still while it is paused."""
@@ -75,9 +91,12 @@ class Scene:
 
     async def fill_in_changes(self, event: Change) -> bool:
         """Gives an event the changes to files and state that no earlier event holds. False if there are none."""
+        if self.read_state:
+            await self.read_state()
         event.changes = await self.workspace.take_changes()
         if self.state is not self.timeline.position().state:
             event.state = self.state = self.redactor.value(self.state)
+            self.held += len(repr(self.state))
         return bool(event.changes) or event.state is not None
 
     async def record_changes(self) -> None:
@@ -98,6 +117,8 @@ class Scene:
     def admit_tool_call(self) -> None:
         calls = self.timeline.position().calls
         self._within("tool calls", calls + 1, self.budget.tool_calls, calls)
+        if self.held > MAX_HELD_BYTES:
+            raise Stopped("budget_exhausted", f"its tool calls hold more than {MAX_HELD_BYTES // 2**20} MiB")
 
     def check_spending(self) -> None:
         """Raises Stopped if the last reply took the trial past its tokens or its cost."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Self
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Self
 
 from workbench.errors import WorkbenchError
 from workbench.evidence.events import Event, Note
@@ -16,6 +16,7 @@ from workbench.models.secrets import known_secrets
 from workbench.running.agents.driver import Driver
 from workbench.running.agents.script import ScriptDriver
 from workbench.running.conversation import opening_events
+from workbench.running.needs import clock_warning, has_shell, needs_disk
 from workbench.running.redaction import Redactor
 from workbench.running.scene import Scene, Stopped
 from workbench.running.supervision import Supervisor
@@ -25,6 +26,9 @@ from workbench.running.workspace import Workspace
 from workbench.spec.agents import Agent, ModelAgent, ScriptAgent
 from workbench.spec.loaded import Case
 from workbench.spec.project import Project
+
+if TYPE_CHECKING:
+    from workbench.running.rigging import Rigging
 
 RECENT_CASES = 64
 
@@ -58,6 +62,11 @@ class Stage:
         self._resources = AsyncExitStack()
         self._start = lru_cache(RECENT_CASES)(self._new_start)
         self._toolboxes: dict[Case, Toolbox] = {}
+        self._project, self._paced, self._record = project, paced, record
+        if project.sandbox and (self._driver.runs_programs or any(has_shell(case.spec) for case in cases)):
+            from workbench.sandbox.availability import require_sandbox
+
+            require_sandbox()
         for case in cases:
             if case.spec.workspace:
                 case.files  # noqa: B018  # A folder that cannot be read is refused now.
@@ -113,10 +122,21 @@ class Stage:
         trial.answer, trial.ended = self._redactor.value(trial.answer), True
 
     async def _set_up(self, scene: Scene) -> None:
-        scene.workspace = Workspace(scene.timeline.position().files)
+        if self._driver.runs_programs or needs_disk(scene.case.spec, self._record):
+            workspace, _ = await self._rigging.set_up(scene)
+            warning = clock_warning(scene.case.spec, self._driver.runs_programs, self._record)
+            self._rigging.begin(scene, workspace, warning)
+        else:
+            scene.workspace = Workspace(scene.timeline.position().files)
         if scene.case not in self._toolboxes:
             self._toolboxes[scene.case] = await open_toolbox(scene.case)
         scene.toolbox = self._toolboxes[scene.case]
+
+    @cached_property
+    def _rigging(self) -> "Rigging":
+        from workbench.running.rigging import Rigging
+
+        return Rigging(self._project, self._resources, watched=self._paced)
 
     def _new_start(self, case: Case) -> Start:
         spec, clean = case.spec, self._redactor.value

@@ -1,13 +1,13 @@
 """A trial's files. Where no program runs, only the file tools can touch them, so they need no disk."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from workbench.evidence.files import Changes, Files
 from workbench.spec.base import workspace_path
 
 MAX_FILE_BYTES = 16 * 2**20
 MAX_FILES = 25_000
-MAX_PATH_BYTES, MAX_NAME_BYTES = 1024, 255
+MAX_PATH_BYTES, MAX_NAME_BYTES, MAX_FOLDER_DEPTH = 1024, 255, 100
 
 
 class ToolError(Exception):
@@ -24,23 +24,29 @@ def checked_path(path: str) -> str:
         raise ToolError(str(error)) from None
     if len(encoded) > MAX_PATH_BYTES or max(map(len, encoded.split(b"/"))) > MAX_NAME_BYTES:
         raise ToolError("The path is too long.")
+    if inside.count("/") > MAX_FOLDER_DEPTH:
+        raise ToolError(f"The path is more than {MAX_FOLDER_DEPTH} folders deep.")
     return inside
 
 
 class Workspace:
     """In memory. Its methods take paths from `checked_path`."""
 
+    folder: Path
+    """Only a workspace on disk has one."""
+
     def __init__(self, files: Files) -> None:
         self._files = dict(files)
         self._written: dict[str, bytes | None] = {}
 
-    def paths(self) -> list[str]:
+    async def paths(self) -> list[str]:
         return sorted(self._files)
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, most: int) -> tuple[bytes, int]:
+        """The start of a file, and its whole size."""
         if path not in self._files:
             raise ToolError(f"{path} is a folder." if self._is_folder(path) else f"There is no file {path}.")
-        return self._files[path]
+        return self._files[path][:most], len(self._files[path])
 
     def write(self, path: str, body: bytes) -> None:
         if path not in self._files:

@@ -12,9 +12,9 @@ PATH_HELP = "The file's path, relative to the workspace."
 
 
 async def _read_file(scene: Scene, args: dict[str, Any]) -> str:
-    body = scene.workspace.read(checked_path(args["path"]))
-    text = body[:MAX_READ_BYTES].decode(errors="backslashreplace")
-    return text if len(body) <= MAX_READ_BYTES else f"{text}\n[cut: the file has {len(body):,} bytes]"
+    body, size = scene.workspace.read(checked_path(args["path"]), MAX_READ_BYTES)
+    text = body.decode(errors="backslashreplace")
+    return text if size <= MAX_READ_BYTES else f"{text}\n[cut: the file has {size:,} bytes]"
 
 
 async def _write_file(scene: Scene, args: dict[str, Any]) -> str:
@@ -29,7 +29,13 @@ async def _write_file(scene: Scene, args: dict[str, Any]) -> str:
 
 
 async def _list_files(scene: Scene, args: dict[str, Any]) -> list[str]:
-    return scene.workspace.paths()
+    return await scene.workspace.paths()
+
+
+async def _shell(scene: Scene, args: dict[str, Any]) -> dict[str, Any]:
+    from workbench.running.tools.shell import run_shell
+
+    return await run_shell(scene, args["command"])
 
 
 async def _now(scene: Scene, args: dict[str, Any]) -> str:
@@ -60,6 +66,7 @@ BUILTIN_TOOLS = {
             "write_file", "Create or replace a file.", _write_file, path=PATH_HELP, content="Its whole new text."
         ),
         text_tool("list_files", "List the paths of all files.", _list_files),
+        text_tool("shell", "Run a shell command in the workspace.", _shell, command="The command line."),
         text_tool("now", "Get the current date and time.", _now),
     )
 }

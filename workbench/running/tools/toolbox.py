@@ -15,6 +15,7 @@ from workbench.running.workspace import ToolError
 from workbench.spec.loaded import Case
 
 NOBODY_TO_ASK = "approval is set to ask, and a headless run has nobody to ask"
+BYTES_FOR_A_CALL = 1024
 
 
 class Toolbox:
@@ -39,8 +40,11 @@ class Toolbox:
         finally:
             # A call that is cut off was still tried, and may have changed things.
             call.result, call.error = outcome.result, outcome.error
-            await scene.fill_in_changes(call)
-            scene.record(call, began)
+            scene.held += len(repr((call.args, call.result, call.error))) + BYTES_FOR_A_CALL
+            try:
+                await scene.fill_in_changes(call)
+            finally:
+                scene.record(call, began)
         await scene.supervisor.after_call(scene, call)
         return call
 

@@ -1,0 +1,70 @@
+"""A run's temporary folders. Each is locked while its run lives, so a later run can tell which were left behind."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+PREFIX = "workbench-run-"
+# A unix socket's path has room for 104 bytes, of which this leaves 30 for its name.
+LONGEST_SHORT_PARENT = 40
+
+
+class RunFolder:
+    def __init__(self, parent: Path) -> None:
+        self._numbers = count(1)
+        while True:
+            self.path = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
+            # Until it is locked, another run may take it for one that was left behind.
+            with suppress(FileNotFoundError):
+                self._lock = os.open(self.path, os.O_RDONLY)
+                fcntl.flock(self._lock, fcntl.LOCK_EX)
+                if self.path.exists():
+                    return
+                os.close(self._lock)
+
+    def new(self, under: str = "") -> Path:
+        folder = self.path / under / str(next(self._numbers))
+        folder.mkdir(parents=True)
+        return folder
+
+    def close(self) -> None:
+        remove_tree(self.path)
+        os.close(self._lock)
+
+
+def temporary_parent() -> Path:
+    return Path(tempfile.gettempdir()).resolve()
+
+
+def short_parent() -> Path:
+    parent = temporary_parent()
+    return parent if len(os.fsencode(parent)) <= LONGEST_SHORT_PARENT else Path("/tmp").resolve()
+
+
+def remove_abandoned() -> None:
+    """Removes the folders of this user's runs that were killed."""
+    for parent in {temporary_parent(), short_parent()}:
+        for folder in parent.glob(f"{PREFIX}*"):
+            with suppress(OSError):
+                lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+                try:
+                    if os.fstat(lock).st_uid == os.getuid():
+                        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        remove_tree(folder)
+                finally:
+                    os.close(lock)
+
+
+def remove_tree(folder: Path) -> None:
+    """However deep it is, and whatever its modes. Links are not followed."""
+    try:
+        folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            quiet = subprocess.DEVNULL
+            subprocess.run([*command, folder], stdin=quiet, stdout=quiet, stderr=quiet, env={"PATH": os.defpath})

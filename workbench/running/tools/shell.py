@@ -1,0 +1,34 @@
+"""The `shell` built-in: one command in the trial's sandbox."""
+
+import os
+from typing import Any
+
+from workbench.running.scene import Scene
+from workbench.running.workspace import ToolError
+from workbench.sandbox.process import CannotRun, run_contained
+from workbench.spec.case import Tool
+
+MAX_OUTPUT_BYTES = 64 * 2**10
+SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+
+
+async def run_shell(scene: Scene, command: str) -> dict[str, Any]:
+    """An exit code other than 0 is a result. An overrun is an error."""
+    seconds = next((tool for tool in scene.case.spec.tools if tool.name == "shell"), Tool(name="shell")).seconds
+    try:
+        finished = await run_contained([SHELL, "-c", command], scene.sandbox, seconds=seconds)
+    except CannotRun as error:
+        raise ToolError(str(error)) from None
+    # Keys go first, since a cut could leave half of one.
+    stdout, stderr = (_shortened(scene.redactor.value(output)) for output in (finished.stdout, finished.stderr))
+    if finished.timed_out:
+        so_far = f" Its output so far:\n{stdout}{stderr}" if stdout or stderr else ""
+        raise ToolError(f"The command took longer than {seconds:g} s, and was stopped.{so_far}")
+    return {"exit_code": finished.exit_code, "stdout": stdout, "stderr": stderr}
+
+
+def _shortened(output: bytes) -> str:
+    if len(output) > MAX_OUTPUT_BYTES:
+        half = MAX_OUTPUT_BYTES // 2
+        output = b"%s\n[cut: the middle of the output is left out]\n%s" % (output[:half], output[-half:])
+    return output.decode(errors="backslashreplace")
