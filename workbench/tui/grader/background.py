@@ -1,0 +1,107 @@
+"""Verifies graders on a thread of its own: the chosen case at once, and the others when nothing else waits."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from time import monotonic
+
+from textual.message import Message
+
+from workbench.errors import WorkbenchError
+from workbench.grading.grader import Grading
+from workbench.spec.agents import ScriptAgent
+from workbench.spec.checks import JudgeCheck
+from workbench.spec.loaded import Case
+from workbench.spec.project import Project
+from workbench.verify.cache import cached_verification, remember
+from workbench.verify.result import Verification
+from workbench.verify.runs import Cancelled, is_slow
+
+MOST_ROWS_UNASKED = 50
+"""Of a larger dataset, the other rows are verified only when they are chosen or asked for."""
+
+
+@dataclass
+class Verified(Message):
+    project: Project
+    case: Case
+    outcome: Verification | WorkbenchError | None
+    """None where verifying would cost money, and nobody has asked for it."""
+
+
+def asks_a_model(project: Project, case: Case) -> bool:
+    judges = [check.agent for check in case.oracle.spec.checks if isinstance(check, JudgeCheck)]
+    return any(not isinstance(project.settings.agents.get(name), ScriptAgent) for name in judges)
+
+
+class BackgroundVerifier:
+    """Of one loading of the project."""
+
+    def __init__(self, project: Project, post: Callable[[Verified], object]) -> None:
+        self._project, self._post = project, post
+        self._grading = Grading(project)
+        self._wanted: deque[Case] = deque()
+        self._chosen: Case | None = None
+        self._wake, self._stopped = threading.Event(), False
+        self._thread = threading.Thread(target=self._work, name="verifier", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wake.set()
+        self._grading.close()
+
+    def choose(self, case: Case) -> None:
+        """This one next, in place of whichever was chosen before."""
+        self._chosen = case
+        self._wake.set()
+
+    def verify_afresh(self, cases: Iterable[Case]) -> None:
+        self._wanted.extend(cases)
+        self._wake.set()
+
+    def _work(self) -> None:
+        cases = [case for entry in self._project.entries for case in entry.cases[:MOST_ROWS_UNASKED]]
+        rest = deque(sorted(cases, key=lambda case: any(map(is_slow, case.oracle.spec.checks))))
+        with self._grading:
+            while not self._stopped:
+                self._wake.clear()
+                if chosen := self._chosen:
+                    if self._verify(chosen, afresh=False) and self._chosen is chosen:
+                        self._chosen = None
+                elif self._wanted:
+                    if self._verify(self._wanted[0], afresh=True):
+                        self._wanted.popleft()
+                elif rest:
+                    began = monotonic()
+                    if self._verify(rest[0], afresh=False):
+                        rest.popleft()
+                    # Work that nobody waits for leaves most of the time to the screen and to running trials.
+                    self._wake.wait(min(2 * (monotonic() - began), 1))
+                else:
+                    self._wake.wait()
+
+    def _verify(self, case: Case, afresh: bool) -> bool:
+        """False if it gave way to the chosen case."""
+        from workbench.verify.verifier import verify_case
+
+        def gives_way() -> bool:
+            return self._stopped or self._chosen not in (None, case)
+
+        project = self._project
+        outcome: Verification | WorkbenchError | None = None if afresh else cached_verification(project, case)
+        try:
+            if outcome is None and (afresh or not asks_a_model(project, case)):
+                outcome = verify_case(project, case, self._grading, cancelled=gives_way)
+                if self._stopped:  # Checks that were cut short look like crashes.
+                    return False
+                remember(project, case, outcome)
+        except Cancelled:
+            return False
+        except WorkbenchError as error:
+            outcome = error
+        self._post(Verified(project, case, outcome))
+        return True

@@ -1,0 +1,59 @@
+"""What the detail pane says of a verification, a sample or a finding."""
+
+from collections.abc import Iterable, Iterator
+
+import tomli_w
+
+from workbench.evidence.samples import idle_evidence, sample_evidence
+from workbench.spec.loaded import Case
+from workbench.text import counted
+from workbench.tui.grader.findings import Entry
+from workbench.tui.kit.diff import diff_lines
+from workbench.tui.kit.status import GRADE, GRADER
+from workbench.tui.kit.text import ACCENT, MUTED, Shown, join
+from workbench.verify.differences import differences
+from workbench.verify.result import Difference, SampleResult, Verification
+
+
+def overview(verification: Verification) -> Iterator[Shown]:
+    yield join(GRADER[verification.status].text, verification.reason, between="  ")
+    yield ""
+    yield from verification.summary.split(" · ")
+    if verification.not_covered:
+        yield ""
+        yield join((f"Not covered, on purpose: {', '.join(verification.not_covered)}", MUTED))
+
+
+def of_sample(case: Case, result: SampleResult) -> Iterator[Shown]:
+    for number, check in enumerate(result.grade.checks, 1):
+        name = check.name if check.required else f"{check.name} (soft)"
+        yield join((str(number), MUTED), GRADE[check.status].glyph, name, (check.reason, MUTED), between=" ")
+    if sample := next((each for each in case.samples if each.name == result.name), None):
+        yield from _diffs(differences(idle_evidence(case), sample_evidence(case, sample)))
+
+
+def of_entry(entry: Entry) -> Iterator[Shown]:
+    finding = entry.finding
+    if entry.remark:
+        yield entry.remark
+    if finding is None:
+        return
+    yield finding.message
+    yield from _diffs(finding.differences)
+    if not entry.remark:
+        yield ""
+        yield finding.advice
+    if finding.offer and not entry.remark:
+        yield ""
+        yield join(("a", f"bold {ACCENT}"), " adds this check, which would close the hole:")
+        yield join((tomli_w.dumps(finding.offer).rstrip(), MUTED))
+    yield ""
+    mutants = f" · the smallest of {counted(finding.mutants, 'mutant')}" if finding.mutants > 1 else ""
+    yield join((f'{finding.id} · from "{finding.sample}"{mutants}', MUTED))
+
+
+def _diffs(sides: Iterable[Difference]) -> Iterator[Shown]:
+    for difference in sides:
+        yield ""
+        yield join((difference.place, "bold"), (" (deleted)" if difference.after is None else "", MUTED))
+        yield from diff_lines(difference.before, difference.after)

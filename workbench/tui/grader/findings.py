@@ -1,0 +1,59 @@
+"""The list of findings, followed by all that the proof leaves out."""
+
+from dataclasses import dataclass
+
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.text import BAD, INFO, MUTED, WARN, join
+from workbench.verify.result import Finding, Verification
+
+KIND_STYLES = {"misjudged": BAD, "crash": BAD, "flaky": BAD, "blind": WARN, "brittle": WARN, "advice": INFO}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    label: str
+    title: str
+    finding: Finding | None = None
+    remark: str = ""
+    """Why it does not count toward the status."""
+
+
+def entries_of(verification: Verification) -> list[Entry]:
+    later = "It comes from a later edition of the mutants. Raise `edition` under [verify] to make it count."
+    uncovered = "The oracle lists it under `not_covered`, so no mutant touched it and a fault there would pass."
+    unused = "No wrong sample or mutant failed this check, so nothing shows that it works. Add a wrong sample for it."
+    stale = "No finding has this id any more. Remove it from `waived` in the oracle."
+    return [
+        *(Entry(each.kind, each.title, each) for each in verification.findings),
+        *(Entry("advice", each.title, each, later) for each in verification.advice),
+        *(Entry("waived", each.finding.title, each.finding, f"Waived: {each.reason}") for each in verification.waived),
+        *(Entry("not covered", place, remark=uncovered) for place in verification.not_covered),
+        *(Entry("no catch", name, remark=unused) for name in verification.unused_checks),
+        *(Entry("old waiver", name, remark=stale) for name in verification.stale_waivers),
+    ]
+
+
+class FindingList(RowList):
+    def __init__(self) -> None:
+        super().__init__(empty="No findings.")
+        self.entries: list[Entry] = []
+
+    @property
+    def entry(self) -> Entry | None:
+        return None if self.cursor is None else self.entries[self.cursor]
+
+    def show_entries(self, entries: list[Entry], keep_place: bool) -> None:
+        """The cursor stays in place, which after a finding is settled is on the next, unless a graver one is new."""
+        open_ones = [entry for entry in entries if not entry.remark]
+        if open_ones and (not keep_place or open_ones[0] not in self.entries):
+            cursor = 0
+        else:
+            cursor = min(self.cursor or 0, len(open_ones or entries) - 1) if keep_place else 0
+        self.entries = entries
+        self.columns = [Column(width=max((len(entry.label) for entry in entries), default=0) + 1), Column()]
+        self.show(len(entries), self._cells, max(cursor, 0))
+
+    def _cells(self, index: int) -> Row:
+        entry = self.entries[index]
+        label = join((entry.label, KIND_STYLES.get(entry.label, MUTED)))
+        return [label, join((entry.title, MUTED if entry.remark else ""))]

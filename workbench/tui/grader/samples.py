@@ -1,0 +1,55 @@
+"""The matrix of samples by checks."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from textual.geometry import Region
+from textual.strip import Strip
+
+from workbench.spec.checks import Check
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.status import GRADE
+from workbench.tui.kit.text import BAD, GOOD, join
+from workbench.verify.result import SampleResult
+
+LEAST_NAME_WIDTH, MOST_NAME_WIDTH = 14, 44
+EXPECT_WIDTH, GOT_WIDTH = 10, 9
+
+
+class SampleMatrix(RowList):
+    """Checks are headed by their names where those fit, and else by their numbers, which the detail pane explains."""
+
+    def __init__(self) -> None:
+        super().__init__(empty="No samples yet. Add one on the Case tab, or keep a trial as one on the Run tab.")
+        self.samples: Sequence[SampleResult] = ()
+        self._checks: Sequence[Check] = ()
+
+    @property
+    def sample(self) -> SampleResult | None:
+        return None if self.cursor is None else self.samples[self.cursor]
+
+    def show_samples(self, samples: Sequence[SampleResult], checks: Sequence[Check]) -> None:
+        self.samples, self._checks = samples, checks
+        self.show(len(samples), self._cells)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._lay_out()
+        return super().render_lines(crop)
+
+    def _lay_out(self) -> None:
+        room = self.scrollable_content_region.width - EXPECT_WIDTH - GOT_WIDTH - 3
+        longest = min(max((cell_len(each.name) for each in self.samples), default=0) + 1, MOST_NAME_WIDTH)
+        named = [Column(check.name, cell_len(check.name) + 1) for check in self._checks]
+        numbered = [Column(str(number), len(str(number))) for number in range(1, len(self._checks) + 1)]
+        checks = named if longest + sum(column.width + 1 for column in named) <= room else numbered
+        name_width = max(min(longest, room - sum(column.width + 1 for column in checks)), LEAST_NAME_WIDTH)
+        self.columns = [Column("sample", name_width), Column("expect", EXPECT_WIDTH), Column("got", GOT_WIDTH), *checks]
+
+    def _cells(self, index: int) -> Row:
+        sample = self.samples[index]
+        status = sample.grade.status
+        if status == "pending":
+            got = GRADE[status].text
+        else:
+            got = join((f"✓ {status}", GOOD) if sample.as_expected else (f"✗ {status}", BAD))
+        return [sample.name, sample.expect, got, *(GRADE[check.status].glyph for check in sample.grade.checks)]
