@@ -47,6 +47,7 @@ def problems(folder, path, text):
         (CASE, 'prompt = "x"\nworkspace = "../oracles"', "2: workspace:", "no agent may see"),
         (CASE, 'prompt = "x"\n[[tools]]\nname = "t"\nmode = "stub"', "4: tools[1].mode:", "`response` or `error`"),
         (CASE, 'prompt = "x"\n[tools]\nname = "t"', "2: tools:", "[[tools]]"),
+        (CASE, 'prompt =\xa0"x"', "1:", "U+00A0"),
         (CASE, "prompt = “x”", "1:", "straight quotes"),
         (CASE, 'prompt = "C:\\Users"', "1:", "single quotes"),
         (CASE, b'\n\nprompt = "caf\xe9"', "3:", "not UTF-8"),

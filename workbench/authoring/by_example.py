@@ -14,9 +14,10 @@ from workbench.authoring.replay import parameters_of, sounds_readonly
 from workbench.authoring.saving import Saved, require_free_id, save_files
 from workbench.errors import InvalidFiles, WorkbenchError
 from workbench.evidence.evidence import Call, Evidence, Usage
-from workbench.evidence.files import Files
+from workbench.evidence.files import OVERFLOW, Files
 from workbench.evidence.samples import evidence_keys, split_files
 from workbench.grading.values import same
+from workbench.spec.base import workspace_path
 from workbench.spec.case import BUILTINS, CaseSpec
 from workbench.spec.document import Document
 from workbench.spec.oracle import Expectation
@@ -68,6 +69,7 @@ def propose(
 
 def start_keys(prompt: str, files: Files, state: Any) -> tuple[Keys, dict[str, bytes]]:
     """A case's keys for how it starts, and the files that go in its own folder."""
+    _require_inside(files)
     inline, apart = split_files(files)
     keys = {"prompt": prompt, "workspace": apart and "workspace", "files": inline, "state": state and dict(state)}
     return {key: value for key, value in keys.items() if value}, {f"workspace/{p}": body for p, body in apart.items()}
@@ -106,6 +108,7 @@ def propose_oracle(
     examples: Sequence[Example] = (),
 ) -> Proposal:
     """The draft with a new oracle. `examples` are more samples for it, such as the trial that went wrong."""
+    _require_inside(right.files)
     phrases = [phrase.strip() for phrase in phrases if phrase.strip()]
     right = replace(right, answer=right.answer if right.answer.strip() else ", ".join(phrases))
     _refuse_contradictions(start, right, phrases, never)
@@ -166,6 +169,15 @@ def save_proposal(root: Path, case_id: str, proposal: Proposal) -> Saved:
     return saved
 
 
+def _require_inside(files: Files) -> None:
+    for path in files.keys() - {OVERFLOW}:
+        try:
+            if (plain := workspace_path(path)) != path:
+                raise WorkbenchError(f'Write the path "{path}" as "{plain}".')
+        except ValueError as error:
+            raise WorkbenchError(str(error)) from None
+
+
 def _stub(name: str, calls: Sequence[Call]) -> Keys:
     results = [call.result for call in calls if call.result is not None]
     keys = {"name": name, "readonly": sounds_readonly(name) or None, "mode": "stub"}
@@ -190,8 +202,7 @@ def _file_checks(start: Evidence, right: Evidence) -> tuple[list[checks.Proposed
     if by_bytes := {path: right.files.get(path) for path, check in by_path.items() if not check}:
         check, code[checks.BYTES_GRADER] = checks.bytes_check(by_bytes)
         proposed.append(check)
-    if start.files or right.files or start.tools & {"write_file", "shell"}:
-        proposed.append(checks.other_files_check(right.changed))
+    proposed.append(checks.other_files_check(right.changed))
     return proposed, {path: check.keys["kind"] if check else "python" for path, check in by_path.items()}, code
 
 

@@ -114,10 +114,10 @@ def _cell(value: object) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | csv.Error]]:
+def _records(text: str, delimiter: str, spaced: bool = False) -> Iterator[tuple[int, list[str] | csv.Error]]:
     """The non-blank records, each with the line that it starts on."""
     csv.field_size_limit(MAX_DATASET_BYTES)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, strict=True)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -139,18 +139,22 @@ def _table(text: str, name: str, needed: dict[str, str]) -> Iterator[tuple[int, 
     if not candidates:
         _refuse(name, "has no header. Name the columns on the first line.")
     _, negated_line, _, delimiter, titles = max(candidates, key=lambda candidate: candidate[:3])
-    header_line, header = -negated_line, [column_key(title) for title in titles]
+    header_line, header = -negated_line, [column_key(title.strip(' "')) for title in titles]
     present = [title.strip() for title in titles if title.strip()]
     problems = [_missing_column(column, present) for key, column in needed.items() if key not in header]
     problems += [f'two columns are named "{needed[key]}". Rename one.' for key in needed if header.count(key) > 1]
     if problems:
         raise InvalidFiles(Problem(name, message, header_line) for message in problems)
     width = max(index for index, key in enumerate(header, 1) if key)
-    for line, cells in _records(text, delimiter):
+    # Where the header is typed as `id, question`, the space after a separator is no part of a cell.
+    spaced = width > 1 and all(title.startswith(" ") for title in titles[1:width])
+    for line, cells in _records(text, delimiter, spaced):
         if isinstance(cells, csv.Error):
             yield line, f'a quote is out of place ({cells}). Put the cell in "quotes", and double those inside it.'
         elif line <= header_line or cells == titles:
             continue
+        elif len(cells) == 1 < width:
+            yield line, f"the row has one cell for {width} columns. Remove it, or part its cells with {delimiter!r}."
         elif any(cell.strip() for cell in cells[width:]):
             yield (
                 line,

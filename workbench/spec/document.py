@@ -92,6 +92,10 @@ class Document:
         written = self.text.split("\n")[line - 1]
         if re.search("[“”‘’]", written):
             fix = "Use straight quotes."
+        elif odd := re.search("[\xa0\u2000-\u200b\u202f\u3000\ufeff]", written):
+            fix = f"The line holds the invisible character U+{ord(odd[0]):04X}. Retype it with plain spaces."
+        elif "\r" in written.removesuffix("\r"):
+            fix = "Save the file with LF or CRLF line ends."
         elif "Illegal character" in cause or "Unterminated" in cause or "Expected \"'" in cause:
             fix = "Close the quotes. Text of several lines goes between ''' and '''."
         elif "Unescaped" in cause or "hex value" in cause:

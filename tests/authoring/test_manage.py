@@ -1,0 +1,124 @@
+import pytest
+
+from workbench.authoring import manage
+from workbench.authoring.saving import save_files
+from workbench.errors import WorkbenchError
+from workbench.spec.editing import ChangedOnDisk
+from workbench.spec.folders import read_folder
+
+SETTINGS = """\
+[agents.a]
+kind = "script"
+cases = ["shop", "shop-2"]  # only these
+
+[agents.a.scripts]
+# The shop's script.
+shop = [{ answer = "x" }]  # short
+other = []
+"""
+ORACLE = """\
+[[checks]]
+kind = "python"
+function = "shop/g.py:grade"  # its own
+
+# For the shop.
+[[samples]]
+name = "one"
+expect = "correct"
+case = "shop"
+workspace = "shop/one"
+"""
+
+
+@pytest.fixture
+def root(folder):
+    folder.write("workbench.toml", SETTINGS)
+    folder.case("shop", workspace="shop/start", tools=[{"name": "t", "mode": "replay", "fixture": "./shop/t.json"}])
+    folder.write("oracles/shop.toml", ORACLE)
+    for path in ("cases/shop/start/a.bin", "cases/shop/t.json", "oracles/shop/g.py", "oracles/shop/one/b.bin"):
+        folder.write(path, "[]")
+    return folder.root
+
+
+def share(folder, **keys):
+    folder.case("other", oracle="shop", **keys)
+    folder.write("oracles/shop.toml", ORACLE + '\n[[samples]]\nname = "two"\nexpect = "wrong"\ncase = "other"\n')
+
+
+def samples(folder):
+    project = folder.load()
+    assert project.problems == ()
+    return {case.id: (case.oracle.id, [sample.name for sample in case.samples]) for case in project.select()}
+
+
+def test_a_renamed_case_takes_everything_along(root, folder):
+    manage.rename_case(root, "shop", "store")
+    assert samples(folder) == {"store": ("store", ["one"])}
+    assert not list(root.rglob("shop*"))
+    assert (root / "oracles/store.toml").read_text() == ORACLE.replace('"shop', '"store')
+    assert (root / "workbench.toml").read_text() == SETTINGS.replace('"shop"', '"store"').replace("shop =", "store =")
+
+
+def test_a_shared_oracle_keeps_its_name_and_a_borrowed_folder_is_followed(root, folder):
+    share(folder, workspace="shop/start")
+    manage.rename_case(root, "shop", "store")
+    assert samples(folder) == {"other": ("shop", ["two"]), "store": ("shop", ["one"])}
+    manage.rename_oracle(root, "shop", "other")
+    assert samples(folder) == {"other": ("other", ["two"]), "store": ("other", ["one"])}
+
+
+def test_a_duplicate_stands_alone(root, folder):
+    share(folder)
+    manage.duplicate_case(root, "shop", "copy")
+    manage.delete_case(root, "shop")
+    manage.delete_case(root, "other")
+    assert samples(folder) == {"copy": ("copy", ["one"])}
+    assert not list(root.rglob("shop*"))
+
+
+def test_deleting_leaves_what_others_use(root, folder):
+    share(folder, workspace="shop/start")
+    with pytest.raises(WorkbenchError, match="is judged by"):
+        manage.delete_oracle(root, "shop")
+    manage.delete_case(root, "shop")
+    assert samples(folder) == {"other": ("shop", ["two"])}
+
+
+@pytest.mark.parametrize("broken", [False, True])
+@pytest.mark.parametrize(
+    ("step", "ids"),
+    [
+        (manage.create_case, ["new"]),
+        (manage.create_oracle, ["new"]),
+        (manage.duplicate_case, ["shop", "new"]),
+        (manage.duplicate_oracle, ["shop", "new"]),
+        (manage.rename_case, ["shop", "new"]),
+        (manage.rename_oracle, ["shop", "new"]),
+        (manage.delete_case, ["shop"]),
+    ],
+)
+def test_every_step_can_be_undone_and_done_again(root, folder, step, ids, broken):
+    if broken:
+        folder.write("oracles/shop.toml", "checks = [")
+    before = read_folder(root)
+    saved = step(root, *ids)
+    after = read_folder(root)
+    undone = saved.undo()
+    assert read_folder(root) == before != after and not list(root.rglob("new*"))
+    undone.undo()
+    assert read_folder(root) == after
+
+
+def test_undo_never_overwrites_later_work(root, folder):
+    saved = manage.delete_case(root, "shop")
+    folder.write("cases/shop.toml", "mine")
+    with pytest.raises(ChangedOnDisk):
+        saved.undo()
+    assert read_folder(root / "cases") == {"shop.toml": b"mine"}
+
+
+def test_a_step_that_fails_halfway_leaves_nothing(root):
+    before = read_folder(root)
+    with pytest.raises(WorkbenchError, match="cannot be written"):
+        save_files(root, {"oracles/x/a": b"", "cases/shop.toml/b": b""}, "", {})
+    assert read_folder(root) == before
