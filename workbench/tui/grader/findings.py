@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.rows import Row, RowList
 from workbench.tui.kit.text import BAD, INFO, MUTED, WARN, join
 from workbench.verify.result import Finding, Verification
 
@@ -50,10 +50,9 @@ class FindingList(RowList):
         else:
             cursor = min(self.cursor or 0, len(open_ones or entries) - 1) if keep_place else 0
         self.entries = entries
-        self.columns = [Column(width=max((len(entry.label) for entry in entries), default=0) + 1), Column()]
         self.show(len(entries), self._cells, max(cursor, 0))
 
     def _cells(self, index: int) -> Row:
         entry = self.entries[index]
-        label = join((entry.label, KIND_STYLES.get(entry.label, MUTED)))
-        return [label, join((entry.title, MUTED if entry.remark else ""))]
+        label = (entry.label.ljust(len("brittle")), KIND_STYLES.get(entry.label, MUTED))
+        return join(label, (entry.title, MUTED if entry.remark else ""), between="  ")
