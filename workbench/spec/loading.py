@@ -63,7 +63,7 @@ class CaseLoader:
         name = f"cases/{file_id}.toml"
         if not file_id.isprintable():
             raise InvalidFiles([Problem(name, f"its name cannot be a case's id. {ID_RULE}")])
-        document = Document.read(self._case_folder / f"{file_id}.toml", name)
+        document = self._sources.document(name)
         if isinstance(document.keys.get("dataset"), str):
             return self._dataset_cases(file_id, document)
         return (self._case(file_id, document, None),)
@@ -97,7 +97,7 @@ class CaseLoader:
     def _oracle_document(self, oracle_id: str) -> Document:
         if oracle_id not in self._documents:
             name = f"oracles/{oracle_id}.toml"
-            self._documents[oracle_id] = Document.read(self._sources.root / name, name)
+            self._documents[oracle_id] = self._sources.document(name)
         return self._documents[oracle_id]
 
     def _oracle_id(self, file_id: str, document: Document) -> str:

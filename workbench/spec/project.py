@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -52,9 +52,9 @@ def load_project(root: str | os.PathLike[str] = ".", *, sandbox: bool = True) ->
 class Project:
     """The files as they were when first read. Load it again to see a change."""
 
-    def __init__(self, root: Path, sandbox: bool = True) -> None:
+    def __init__(self, root: Path, sandbox: bool = True, unsaved: Mapping[str, str] | None = None) -> None:
         self.root = root
-        self.sources = Sources(root)
+        self.sources = Sources(root, unsaved)
         self.settings, self.settings_problems = self._read_settings()
         self.sandbox = sandbox and self.settings.sandbox
         self.case_ids = list_case_ids(root)
@@ -178,9 +178,9 @@ class Project:
         return WorkbenchError(f'No case matches "{selector}". {suggestion(selector, choices or self.case_ids)}')
 
     def _read_settings(self) -> tuple[Settings, tuple[Problem, ...]]:
-        path = self.root / SETTINGS_FILE
+        exists = SETTINGS_FILE in self.sources.unsaved or (self.root / SETTINGS_FILE).exists()
         try:
-            document = Document.read(path, SETTINGS_FILE) if path.exists() else Document(SETTINGS_FILE, "")
+            document = self.sources.document(SETTINGS_FILE) if exists else Document(SETTINGS_FILE, "")
             settings = document.validate(Settings)
         except InvalidFiles as error:
             return Settings(), error.problems

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from workbench.spec.document import Document
 from workbench.spec.fingerprint import fingerprint, local_sources
 from workbench.spec.folders import read_folder
 
@@ -10,12 +11,17 @@ PRIVATE_FOLDERS = ("cases", "oracles", "sessions", ".git", ".workbench")
 
 
 class Sources:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, unsaved: Mapping[str, str] | None = None) -> None:
         self.root = root
+        self.unsaved = unsaved or {}
+        """Texts that stand in for TOML files, by name, so that an edit can be checked before it is saved."""
         self.hidden = tuple(root / name for name in PRIVATE_FOLDERS)
         """What no agent may read."""
         self._folders: dict[Path, Mapping[str, bytes]] = {}
         self._fingerprints: dict[Path, str] = {}
+
+    def document(self, name: str) -> Document:
+        return Document(name, self.unsaved[name]) if name in self.unsaved else Document.read(self.root / name, name)
 
     def folder(self, path: Path) -> Mapping[str, bytes]:
         if path not in self._folders:
