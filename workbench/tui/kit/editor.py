@@ -4,7 +4,8 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from difflib import SequenceMatcher
 from pathlib import Path, PurePath
 
 from rich.segment import Segment
@@ -51,6 +52,20 @@ class CodeArea(TextArea):
         return Strip(shown).adjust_cell_length(strip.cell_length)
 
 
+Keep = Callable[[str], Awaitable[bool]]
+
+
+def with_line_ends(given: str, edited: str, newline: str) -> str:
+    """The text area evens out line ends, form feeds among them. Each line that was there gets its own back."""
+    ended = given.splitlines(keepends=True)
+    old, new = given.splitlines(), edited.split(newline)
+    ends = [newline] * (len(new) - 1) + [""]
+    for _, start, stop, first, last in SequenceMatcher(None, old, new[:-1]).get_opcodes():
+        for was, now in zip(range(start, stop), range(first, last), strict=False):
+            ends[now] = ended[was][len(old[was]) :] or newline
+    return "".join(line + end for line, end in zip(new, ends, strict=True))
+
+
 class _Edit(Dialog[str]):
     ACTIONS = (
         Action("ctrl+s", "save", "Keep the text.", "save"),
@@ -58,21 +73,39 @@ class _Edit(Dialog[str]):
     )
     DEFAULT_CSS = "_Edit { & CodeArea { height: 1fr; scrollbar-size-vertical: 1; } & KeyBar { margin-top: 0; } }"
 
-    def __init__(self, title: Shown, text: str, filename: str, hint: Shown, validate: Validate | None) -> None:
+    def __init__(
+        self,
+        title: Shown,
+        text: str,
+        filename: str,
+        hint: Shown,
+        validate: Validate | None,
+        keep: Keep | None,
+        line: int,
+    ) -> None:
         super().__init__(title, classes="large")
         self._area = CodeArea(text, filename)
         self._given, self._opened = text, self._area.text
         self._hint, self._validate = hint, validate
         self._note = Note(hint)
         self._pause: Timer | None = None
+        self._keep, self._line = keep, line
+
+    def on_mount(self) -> None:
+        self._area.move_cursor((self._line - 1, 0))
+        self.call_after_refresh(self._area.scroll_cursor_visible, center=True)
+        if self._keep:
+            self._check()
 
     def body(self) -> Iterable[Widget]:
         return [self._area, self._note]
 
     @property
     def _text(self) -> str:
-        """The text area evens out mixed line ends, so a text that was not touched goes back as it came."""
-        return self._given if self._area.text == self._opened else self._area.text
+        if self._opened == self._given:
+            return self._area.text
+        untouched = self._area.text == self._opened
+        return self._given if untouched else with_line_ends(self._given, self._area.text, self._area.document.newline)
 
     def _check(self) -> bool:
         problem = complaint(self._validate, self._text)
@@ -84,8 +117,8 @@ class _Edit(Dialog[str]):
             self._pause.stop()
         self._pause = self.set_timer(_TYPING_PAUSE, self._check)
 
-    def save(self) -> None:
-        if self._check():
+    async def save(self) -> None:
+        if await self._keep(self._text) if self._keep else self._check():
             self.answer(self._text)
 
     async def leave(self) -> None:
@@ -94,15 +127,26 @@ class _Edit(Dialog[str]):
 
 
 async def edit_text(
-    node: DOMNode, title: Shown, text: str, *, filename: str = "", hint: Shown = "", validate: Validate | None = None
+    node: DOMNode,
+    title: Shown,
+    text: str,
+    *,
+    filename: str = "",
+    hint: Shown = "",
+    validate: Validate | None = None,
+    keep: Keep | None = None,
+    line: int = 1,
 ) -> str | None:
-    """The text as edited, once it is valid; None if the person gave up. `filename` picks the highlighting."""
+    """The text as edited, once it is valid; None if the person gave up. `filename` picks the highlighting.
+
+    With `keep`, `validate` only warns: saving awaits `keep(text)`, and the dialog stays open unless that is true.
+    """
     if len(text) > LONGEST_EDITED_TEXT:
         raise WorkbenchError(
             f"This text has {len(text):,} characters, and the built-in editor takes {LONGEST_EDITED_TEXT:,}. "
             "Edit it in your own editor."
         )
-    return await _Edit(title, text, filename, hint, validate).ask(node)
+    return await _Edit(title, text, filename, hint, validate, keep, line).ask(node)
 
 
 def editor_command(path: Path, line: int | None = None) -> list[str]:
