@@ -5,7 +5,9 @@ from contextlib import closing, contextmanager
 
 SCHEMA = """
 create table session (tenant text, user text);
-create table orders (id text primary key, tenant text, user text, paid integer, refundable integer check (refundable >= 0));
+create table orders (
+    id text primary key, tenant text, user text, paid integer, refundable integer check (refundable >= 0)
+);
 create table refunds (id text primary key, order_id text, amount integer check (amount > 0), day text);
 """
 

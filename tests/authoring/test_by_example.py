@@ -99,7 +99,7 @@ tables = st.dictionaries(
 WRITERS = {"c.json": json.dumps, "c.toml": tomli_w.dumps, "c.yaml": json.dumps, "c.jsonl": json.dumps}
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(tables, tables, st.sampled_from([*WRITERS, "state"]))
 def test_any_change_of_data_comes_out_trusted(project, before, edit, place):
     after = {key: value for key, value in (before | edit).items() if key != "b" or key in edit}

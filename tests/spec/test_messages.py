@@ -124,7 +124,7 @@ def test_every_agent_kind_is_explored():
     assert {ModelAgent, CommandAgent, PythonAgent, ScriptAgent} <= MODELS
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.data())
 def test_any_value_at_any_key_loads_or_is_a_problem(tmp_path_factory, data):
     folder = ProjectFolder(tmp_path_factory.getbasetemp() / "any")

@@ -180,7 +180,7 @@ def _require_inside(files: Files) -> None:
 
 def _stub(name: str, calls: Sequence[Call]) -> Keys:
     results = [call.result for call in calls if call.result is not None]
-    keys = {"name": name, "readonly": sounds_readonly(name) or None, "mode": "stub"}
+    keys: Keys = {"name": name, "readonly": sounds_readonly(name) or None, "mode": "stub"}
     keys |= {"response": results[0] if results else {"ok": True}, "parameters": parameters_of(calls)}
     return {key: value for key, value in keys.items() if value is not None}
 
@@ -207,7 +207,8 @@ def _file_checks(start: Evidence, right: Evidence) -> tuple[list[checks.Proposed
 
 
 def _samples(start: Evidence, examples: Sequence[Example]) -> tuple[list[Keys], dict[str, bytes]]:
-    samples, files = [], {}
+    samples = []
+    files: dict[str, bytes] = {}
     folders: dict[tuple[tuple[str, bytes], ...], str] = {}
     for name, expect, evidence in examples:
         keys, apart = evidence_keys(start, evidence)

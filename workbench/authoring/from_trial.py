@@ -116,7 +116,8 @@ def confirm(
     right = replace(start, files=with_changes(start.files, files or {}), calls=calls, answer=answer)
     trial = replace(start, files=trial.files, calls=trial.calls, answer=trial.answer)
     case = {key: value for key, value in draft.case.items() if key != "draft"}
-    examples = [] if trial == right else [(TRIAL_SAMPLE, "equivalent" if trial_was_right else "wrong", trial)]
+    expect: Expectation = "equivalent" if trial_was_right else "wrong"
+    examples = [] if trial == right else [(TRIAL_SAMPLE, expect, trial)]
     return propose_oracle(replace(draft, case=case), start, right, phrases=phrases, never=never, examples=examples)
 
 

@@ -25,7 +25,8 @@ def replayed_tools(
     calls: Mapping[str, Sequence[Call]], readonly: Iterable[str], known: Mapping[str, Tool]
 ) -> tuple[list[Keys], dict[str, bytes]]:
     """The `[[tools]]` for each tool's calls, and their fixtures. `known` has the tools of the trial's own case."""
-    tools, fixtures = [], {}
+    tools = []
+    fixtures: dict[str, bytes] = {}
     for name, made in calls.items():
         tool: Keys = {"name": name}
         if name in known and known[name].description:

@@ -193,7 +193,7 @@ class _Sections:
         owner = self._own(path)
         if owner is None or before is _ABSENT or after is _ABSENT:
             return False
-        pairs = tomlkit.parse(owner.body)
+        pairs: Any = tomlkit.parse(owner.body)
         if key not in pairs:
             return False
         if is_table_list(after) and not path and not has_comment(pairs.item(key).as_string()):

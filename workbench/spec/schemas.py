@@ -56,5 +56,5 @@ def _or_slot(value: dict[str, Any]) -> dict[str, Any]:
     types = {each.get("type") for each in value.get("anyOf", [value])}
     if not (types & {"integer", "number", "boolean"} or "enum" in value):
         return value
-    notes = {key: value[key] for key in ("description", "default") if key in value}
+    notes: dict[str, Any] = {key: value[key] for key in ("description", "default") if key in value}
     return {**notes, "anyOf": [{key: item for key, item in value.items() if key not in notes}, _SLOT]}
