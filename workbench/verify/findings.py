@@ -66,9 +66,7 @@ def of_group(group: Group, samples: list[Written]) -> Finding:
     mutant, cause = example.mutant, group.cause
     kind: FindingKind = "blind" if cause.wrong else "brittle"
     whole = whole_of(mutant.place)
-    subject = place_name(TRIAL if whole in (NEW_FILES, CALLS) else whole)
-    if whole[:1] == CALLS and not mutant.place[2:] and mutant.cause != "extra_argument":
-        subject = place_name(TRIAL)
+    subject = place_name(TRIAL if _names_its_place(mutant) else whole)
     subject = "The" + subject[3:] if subject.startswith("the ") else subject
     if cause.wrong:
         message = f"{subject} still passes with {mutant.what}. {cause.why}"
@@ -78,7 +76,11 @@ def of_group(group: Group, samples: list[Written]) -> Finding:
     if group.places:
         names = [place_name(place) for place in group.places]
         title = f"{names[0]}, and {len(names) - 1:,} more, {cause.may.replace('is not', 'are not')}"
-        others = [name for name in names if name != place_name(mutant.place)]
+        others = [
+            place_name(place).removesuffix(f" in {place_name(whole)}")
+            for place in group.places
+            if place != mutant.place
+        ]
         more = f" and {counted(len(others) - 5, 'other')}" if len(others) > 5 else ""
         message += f" The same goes for {', '.join(others[:5])}{more}."
     return _of_mutant(group.id, kind, title, message, mutant, samples[example.sample], group.count)
@@ -94,9 +96,15 @@ def _of_mutant(
     restyled = dict.fromkeys(mutant.edit.files, mutant.restyled) if mutant.restyled else {}
     shown = differences(sample.evidence, mutant.edit.applied_to(sample.evidence), restyled)
     whole = whole_of(mutant.place)
-    change = mutant.what if whole in (TRIAL, NEW_FILES, CALLS) else f"{place_name(whole)} with {mutant.what}"
+    change = mutant.what if _names_its_place(mutant) else f"{place_name(whole)} with {mutant.what}"
     name = sample.result.name
     return Finding(finding_id, kind, title, message, _ADVICE[kind], name, shown, mutant.edit, count, None, change)
+
+
+def _names_its_place(mutant: Mutant) -> bool:
+    if mutant.place[:1] == CALLS and mutant.place[1:]:
+        return mutant.place[1] in mutant.what
+    return mutant.place in (TRIAL, NEW_FILES, CALLS)
 
 
 def _reason(check: CheckResult) -> str:

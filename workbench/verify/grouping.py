@@ -57,7 +57,9 @@ class Tally:
         self._counts: Counter[tuple[str, Place, tuple[Place, ...]]] = Counter()
 
     def caught(self, mutant: Mutant) -> None:
-        self._guarded.update(mutant.place[:depth] for depth in range(1, len(mutant.place) + 1))
+        """One that changes other parts too may have been caught for those."""
+        if mutant.cause not in ("consistent", "misplaced"):
+            self._guarded.update(mutant.place[:depth] for depth in range(1, len(mutant.place) + 1))
 
     def missed(self, mutant: Mutant, sample: int, reason: str, *, is_a_sample: bool) -> None:
         """One that equals a sample is no finding, yet still shapes the ids, which keeping it must not change."""

@@ -1,6 +1,7 @@
 """A mutant, the place that it changes, and how both are put into words."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ Place = tuple[str, ...]
 ANSWER, STATE, CALLS, NEW_FILES, TRIAL = ("answer",), ("state",), ("calls",), ("new_files",), ("trial",)
 OTHER_FILES = ("files",)
 """Those that the sample leaves alone."""
+LINE = "line-"
+"""Starts the name of a place in source code."""
 _WHOLES = {
     ANSWER: "the answer",
     STATE: "the state",
@@ -60,6 +63,8 @@ def place_id(place: Place) -> str:
 def place_name(place: Place) -> str:
     whole = whole_of(place)
     name = _WHOLES.get(whole) or (whole[1] if whole[1:] else whole[0].removeprefix("file:"))
+    if place[1:] and re.fullmatch(rf"{LINE}\d+", place[-1]):
+        return f"line {place[-1].removeprefix(LINE)} of {name}"
     return f"{join(inside)} in {name}" if (inside := place[len(whole) :]) else name
 
 

@@ -1,6 +1,6 @@
 """What verifying a grader found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -140,7 +140,7 @@ class Verification:
         return " · ".join(parts)
 
 
-def decide(samples: Iterable[SampleResult], findings: Iterable[Finding], draft: bool) -> tuple[GraderStatus, str]:
+def decide(samples: Sequence[SampleResult], findings: Iterable[Finding], draft: bool) -> tuple[GraderStatus, str]:
     """The status, and the reason for it."""
     kinds = [finding.kind for finding in findings]
     faults = {
@@ -160,4 +160,6 @@ def decide(samples: Iterable[SampleResult], findings: Iterable[Finding], draft: 
         does = {"blind": "passes wrong work", "brittle": "fails right work"}
         what = " and ".join(words for kind, words in does.items() if kind in kinds)
         return "doubtful", f"It {what}: {counted(len(kinds), 'finding')} to settle."
-    return "trusted", "No sample is misjudged, and no finding is left to settle."
+    unrun = {check.name: None for sample in samples for check in sample.grade.checks if check.status == "pending"}
+    note = f" Not run, and so not proven: {', '.join(unrun)}." if unrun else ""
+    return "trusted", f"No sample is misjudged, and no finding is left to settle.{note}"

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
@@ -10,7 +11,7 @@ from workbench.errors import WorkbenchError
 from workbench.evidence.evidence import Evidence
 from workbench.grading.grade import CheckResult, Grade, Status, overall
 from workbench.grading.grader import Grading, check_reads
-from workbench.spec.agents import ScriptAgent
+from workbench.spec.agents import ModelAgent, ScriptAgent
 from workbench.spec.checks import Check, JudgeCheck, PythonCheck, TestsCheck
 from workbench.spec.globs import matches
 from workbench.spec.loaded import Oracle
@@ -21,6 +22,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 MOST_OVERRUNS = 2
 """After this many, a Python check is not given more mutants to loop on."""
 _PARTS = ("answer", "state", "calls")
+_BAD_REPLY = "the judge must reply"
 _cores = threading.Semaphore(CORES)
 
 
@@ -39,7 +41,7 @@ class Runs:
         self._oracle, self._grading, self._paid_mutants, self._cancelled = oracle, grading, paid_mutants, cancelled
         self._checks = oracle.spec.checks
         self._reads = {check.name: check_reads(check) for check in self._checks}
-        self._overruns: dict[str, list[CheckResult]] = {}
+        self._overruns: Counter[str] = Counter()
         self._unasked: dict[str, str] = {}
         for check in self._checks:
             if isinstance(check, JudgeCheck):
@@ -55,7 +57,7 @@ class Runs:
 
     def again(self, evidence: Evidence, first: Grade, *, slow: bool) -> list[CheckResult]:
         pairs = zip(self._checks, first.checks, strict=True)
-        return [self.run(check, evidence) if slow or not is_slow(check) else result for check, result in pairs]
+        return [kept if (is_slow(c) and not slow) or self._loops(c) else self.run(c, evidence) for c, kept in pairs]
 
     def of_mutant(self, mutant: Mutant, evidence: Evidence, sample: Grade) -> list[CheckResult]:
         """Of the required checks. One that reads nothing which was changed keeps its result for the sample."""
@@ -66,7 +68,7 @@ class Runs:
                 continue
             if not self._sees(check, mutant.edit):
                 results += [] if before.status == "pending" else [before]
-            elif isinstance(check, JudgeCheck) and not self._paid_mutants:
+            elif (isinstance(check, JudgeCheck) and not self._paid_mutants) or self._loops(check):
                 results.append(replace(before, status="pending"))
             elif not (is_slow(check) and mutant.cause != "idle" and any(each.status == "failed" for each in results)):
                 results.append(self.run(check, evidence))
@@ -77,8 +79,6 @@ class Runs:
             raise Cancelled
         if reason := self._unasked.get(check.name):
             return CheckResult(check.name, check.kind, check.layer, check.required, "pending", reason)
-        if len(overruns := self._overruns.get(check.name, [])) >= MOST_OVERRUNS:
-            return replace(overruns[0], status="pending")
         if isinstance(check, TestsCheck):
             # Tests that share a core would overrun their time.
             with _cores:
@@ -86,8 +86,9 @@ class Runs:
         began = monotonic()
         result = self._grading.check(self._oracle, check, evidence)
         if result.status == "error" and isinstance(check, PythonCheck) and monotonic() - began >= check.seconds:
-            self._overruns.setdefault(check.name, []).append(result)
-        elif result.status == "error" and isinstance(check, JudgeCheck):
+            self._overruns[check.name] += 1
+        elif result.status == "error" and isinstance(check, JudgeCheck) and not result.reason.startswith(_BAD_REPLY):
+            # An outage is no fault of the grader.
             self._unasked[check.name] = result.reason
             return replace(result, status="pending")
         return result
@@ -95,6 +96,9 @@ class Runs:
     def try_check(self, check: Check, evidence: Evidence) -> Status:
         """Of a check that the oracle does not have yet."""
         return self._grading.check(self._oracle, check, evidence).status
+
+    def _loops(self, check: Check) -> bool:
+        return self._overruns[check.name] >= MOST_OVERRUNS
 
     def _sees(self, check: Check, edit: Edit) -> bool:
         reads = self._reads[check.name]
@@ -104,10 +108,15 @@ class Runs:
         return bool(edit.files and ("**" in globs or any(matches(path, globs) for path in edit.files)))
 
     def _find_judge(self, check: JudgeCheck) -> None:
-        if isinstance(self._grading.project.agent(check.agent), ScriptAgent):
+        from workbench.grading.judges import require_judge
+
+        agent = self._grading.project.agent(check.agent)
+        if isinstance(agent, ScriptAgent):
             self._unasked[check.name] = "the judge is scripted, which proves nothing"
             return
         try:
-            self._grading.judges.require(check.agent)
+            require_judge(check.agent, agent)
         except WorkbenchError as error:
+            if not isinstance(agent, ModelAgent):
+                raise
             self._unasked[check.name] = str(error)

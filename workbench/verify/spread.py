@@ -9,7 +9,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 MOST_PLACES = 80
-"""In one document, the places that get every operator. Three times as many get one plain change."""
+"""In one document, the places that get every operator. Twice as many get one plain change."""
 FEWEST_PLACES = 6
 MOST_SHAPES = 60
 _BYTES_FOR_ALL_PLACES = 10_000
@@ -39,12 +39,14 @@ def spread(
     for index, item in enumerate(items):
         shapes[form := shape(item)] = index
         groups.setdefault((group(item), form), []).append(index)
-    turns = zip_longest(*(_far_apart(members, 4 * effort) for members in groups.values()))
+    turns = zip_longest(*(_far_apart(members, 3 * effort) for members in groups.values()))
     ends = [len(items) - 1, 0, len(items) // 2] if items else []
     rare = list(shapes.values())[:MOST_SHAPES]
     ranked = list(dict.fromkeys(chain(rare, ends, (index for turn in turns for index in turn if index is not None))))
-    thorough = set(ranked[: max(effort, len(rare))])
-    chosen = sorted(ranked[: len(thorough) + 3 * effort])
+    # Every operator on a fourth item of one shape, in one place, would show nothing that the ends and middle do not.
+    telling = {*rare, *(index for members in groups.values() for index in ends_and_middle(members))}
+    thorough = set([index for index in ranked if index in telling][: max(effort, len(rare))])
+    chosen = sorted(thorough.union(ranked[: len(thorough) + 2 * effort]))
     coverage.tried += len(chosen)
     coverage.places += len(items)
     return [(items[index], index in thorough) for index in chosen]

@@ -4,7 +4,6 @@ import ast
 import warnings
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import islice
 
 from workbench.verify.spread import Coverage, ends_and_middle, spread
 
@@ -38,10 +37,11 @@ def hunks(before: list[str], after: list[str]) -> list[tuple[slice, slice]]:
     ]
 
 
-def undone_hunks(before: list[str], after: list[str]) -> Iterator[tuple[str, list[str]]]:
+def undone_hunks(before: list[str], after: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     found = hunks(before, after)
     for old, new in found if len(found) <= 8 else ends_and_middle(found):
-        yield f"the edit at line {new.start + 1} undone", [*after[: new.start], *before[old], *after[new.stop :]]
+        line = new.start + 1
+        yield line, f"the edit at line {line} undone", [*after[: new.start], *before[old], *after[new.stop :]]
 
 
 def program_of(source: str) -> str | None:
@@ -54,7 +54,7 @@ def program_of(source: str) -> str | None:
     return ast.dump(tree)
 
 
-def logic_changes(source: str, before: str, effort: int, coverage: Coverage) -> Iterator[tuple[str, str]]:
+def logic_changes(source: str, before: str, effort: int, coverage: Coverage) -> Iterator[tuple[int, str, str]]:
     """On the lines that the sample wrote, since the tests answer for the fix and not for the whole file."""
     if (tree := _parsed(source)) is None:
         return
@@ -69,16 +69,13 @@ def logic_changes(source: str, before: str, effort: int, coverage: Coverage) -> 
         if (flipped := _flipped(node)) is not None
     ]
     sites.sort(key=lambda site: (site[0].lineno, site[0].col_offset))
-    chosen = (site for site, thorough in spread(sites, effort, Coverage(), lambda site: type(site[0])) if thorough)
-    coverage.places += len(sites)
-    for node, flipped in islice(chosen, effort):
-        coverage.tried += 1
+    for (node, flipped), _ in spread(sites, effort // 2, coverage, lambda site: type(site[0])):
         first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
         new = ast.unparse(flipped)
         spelt = new if isinstance(flipped, ast.Constant | ast.Compare) else f"({new})"
         middle = lines[first][: node.col_offset] + spelt.encode() + lines[last][node.end_col_offset :]
         what = f"`{ast.unparse(node)[:60]}` changed to `{new[:60]}` at line {node.lineno}"
-        yield what, b"".join([*lines[:first], middle, *lines[last + 1 :]]).decode()
+        yield node.lineno, what, b"".join([*lines[:first], middle, *lines[last + 1 :]]).decode()
 
 
 def _flipped(node: ast.expr) -> ast.expr | None:

@@ -53,7 +53,7 @@ class TableFile:
             if any(cell.strip() for cell in self._header[1:]) or all(any(row) for row in rows):
                 yield file.mutant(change.cause, what, text, change.place, change.involves, restyled)
         for cause, what, rows in self._other_columns():
-            yield file.mutant(cause, what, self._text(rows), ("columns",), restyled=restyled)
+            yield file.mutant(cause, what, self._text(rows), restyled=restyled)
 
     def equivalents(self) -> Iterator[Mutant]:
         file, rows = self._file, self._rows
@@ -83,16 +83,20 @@ class TableFile:
             for new in (f"{name}x", *(() if rules.tolerates("letter_case") else [other_case(name)])):
                 if new not in header:
                     what = f"the column {quoted(name)} renamed to {quoted(new)}"
-                    yield "renamed", what, [[new if each == name else each for each in header], *body]
+                    yield "header", what, [[new if each == name else each for each in header], *body]
             if len(header) > 1:
-                yield "removed", f"the column {quoted(name)} removed", [row[:index] + row[index + 1 :] for row in rows]
-        yield "added", "another column", [[*header, "extra"], *([*row, "1"] for row in body)]
+                yield (
+                    "column_removed",
+                    f"the column {quoted(name)} removed",
+                    [row[:index] + row[index + 1 :] for row in rows],
+                )
+        yield "column_added", "another column", [[*header, "extra"], *([*row, "1"] for row in body)]
         if body:
-            yield "added", "one more cell in the last row", [*rows[:-1], [*rows[-1], "1"]]
-            yield "removed", "no header", body
+            yield "ragged", "one more cell in the last row", [*rows[:-1], [*rows[-1], "1"]]
+            yield "header", "no header", body
             yield "repeated", "the header repeated at the end", [*rows, header]
         if body and len(header) > 1 and len(header) - 1 in judged and rows[-1][-1]:
-            yield "removed", "one cell less in the last row", [*rows[:-1], rows[-1][:-1]]
+            yield "ragged", "one cell less in the last row", [*rows[:-1], rows[-1][:-1]]
 
     def _text(self, rows: Iterable[Iterable[str]], quoting: int = csv.QUOTE_MINIMAL) -> str:
         file, stream = self._file, io.StringIO()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from workbench.verify.mutant import Mutant, quoted
+from workbench.verify.mutant import LINE, Mutant, quoted
 from workbench.verify.operators.programs import logic_changes, program_of, undone_hunks
 from workbench.verify.operators.scalars import NUMERAL, full_width, other_case, respelt, shape, text_changes
 from workbench.verify.operators.sequences import sequence_changes
@@ -73,7 +73,7 @@ class PlainFile:
             joined = [*lines[:first], f"{lines[first]} {lines[second]}", *lines[second + 1 :]]
             yield "spacing", f"lines {first + 1} and {second + 1} joined", joined
         if file.before is not None:
-            yield from (("undone", what, other) for what, other in undone_hunks(lines_of(file.before), lines))
+            yield from (("undone", what, other) for _, what, other in undone_hunks(lines_of(file.before), lines))
 
 
 class SourceFile(PlainFile):
@@ -82,13 +82,13 @@ class SourceFile(PlainFile):
     def wrong(self) -> Iterator[Mutant]:
         file = self._file
         program = program_of(file.text) if file.path.endswith(".py") else None
-        for what, lines in undone_hunks(lines_of(file.before), self._lines) if file.before else ():
+        for line, what, lines in undone_hunks(lines_of(file.before), self._lines) if file.before else ():
             text = self._text(lines)
             if program_of(text) != program if program else text.split() != file.text.split():
-                yield file.mutant("program", what, text, (f"undo:{what.split()[4]}",))
+                yield file.mutant("program", what, text, (f"{LINE}{line}",))
         if program:
-            for what, text in logic_changes(file.text, file.before or "", file.effort, file.coverage):
-                yield file.mutant("program", what, text, ("logic",))
+            for line, what, text in logic_changes(file.text, file.before or "", file.effort, file.coverage):
+                yield file.mutant("program", what, text, (f"{LINE}{line}",))
             yield file.mutant("malformed", "a syntax error at its end", self._text([*self._lines, "def ("]))
 
     def equivalents(self) -> Iterator[Mutant]:
