@@ -73,7 +73,7 @@ def find_details(draft: Draft) -> list[Detail]:
     for name, document in documents.items():
         for key_path, text in _texts(document, ()):
             for kind, value in _details_in(text, key_path, secrets):
-                if len(value) > 1 and value.lower() not in ("null", "none") and not _MASK.fullmatch(value):
+                if len(value) > 1 and value.lower() not in ("null", "none", "true", "false") and not _MASK.fullmatch(value):
                     kinds.setdefault(value, kind)
                     places.setdefault(value, {})[f"{name}: {spell(key_path)}" if key_path else name] = None
     details = [Detail(kind, value, tuple(places[value])) for value, kind in kinds.items()]
@@ -108,7 +108,7 @@ def mask(draft: Draft, details: Iterable[Detail]) -> Draft:
 
 def _stand_in(detail: Detail, counts: Counter[str]) -> str:
     # Digits stay digits, so that a number in JSON text stays valid JSON.
-    kind = "digits" if detail.value.isdigit() else detail.kind.replace(" ", "-")
+    kind = "digits" if detail.value.removeprefix("-").isdigit() else detail.kind.replace(" ", "-")
     counts[kind] += 1
     if kind == "digits":
         return f"1000{counts[kind]:0{max(1, len(detail.value) - 4)}}"
