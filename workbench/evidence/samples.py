@@ -10,7 +10,7 @@ from workbench.errors import WorkbenchError
 from workbench.evidence.evidence import Call, Evidence, Usage
 from workbench.evidence.files import OVERFLOW, Cut, changes_between
 from workbench.spec.document import Document
-from workbench.spec.editing import TomlFile, write_atomically
+from workbench.spec.editing import ChangedOnDisk, TomlFile, write_atomically
 from workbench.spec.listing import cases_judged_by
 from workbench.spec.loaded import Case
 from workbench.spec.oracle import Expectation, OracleSpec, Sample, SampleUsage
@@ -142,6 +142,8 @@ def add_sample(case: Case, evidence: Evidence, name: str, expect: Expectation, f
     file.append(("samples",), keys)
     if not case.spec.dataset:
         Document(file.name, file.text).validate(OracleSpec)
+    if file.changed_on_disk:
+        raise ChangedOnDisk(file.name)
     for path, body in files.items():
         write_atomically(case.oracle.folder / path, body)
     file.save()
