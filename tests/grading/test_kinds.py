@@ -67,6 +67,7 @@ def test_a_table_names_the_cell(graded):
     [
         ({"equals": "a\nb"}, " a\r\nb\r\n", "passed"),
         ({"equals": "a"}, "A", "failed"),
+        ({"regex": "^[^@]*$"}, "a@b", "failed"),
         ({"excludes": ["Zoë"]}, "Zoe\u0308", "failed"),
         ({"number": 0.3, "tolerance": 0.1}, "0.4", "passed"),
         ({"number": 2**64}, str(2**64 + 1), "failed"),

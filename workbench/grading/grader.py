@@ -84,7 +84,7 @@ class Grading:
             if len(self._derived) >= KEPT_DERIVATIONS:
                 self._derived.clear()
             kept = self._derived[key] = (derive(*sources), sources)  # Held, so that their ids are not used again.
-        return kept[0]  # type: ignore[no-any-return]
+        return kept[0]
 
     def shared(self, kind: Callable[[], AbstractContextManager[T]]) -> T:
         """The one resource of its kind, such as the pool of workers, opened at first use."""

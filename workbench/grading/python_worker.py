@@ -35,7 +35,7 @@ def call_grader(
         function = load_function(file, name)
     except Exception as error:
         return Outcome("error", describe_exception(error, file))
-    parts = {field.name: getattr(rest, field.name) for field in fields(rest)} | {
+    parts: dict[str, Any] = {field.name: getattr(rest, field.name) for field in fields(rest)} | {
         "files": _watched(with_changes(initial, changes)),
         "initial_files": _watched(initial),
         "initial_state": pickle.loads(initial_state),

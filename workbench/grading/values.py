@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, time
+from decimal import Decimal
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -14,6 +15,7 @@ from workbench.spec.decimals import LongDecimal, exact
 from workbench.text import visible
 
 MOST_DESCRIBED = 3
+_IGNORED: Hashable = object()
 Rules = tuple[tuple[Tokens, str], ...]
 """Places, each with what makes no difference there: `ignore`, `unordered`, or a tolerance, which holds below it too."""
 
@@ -106,12 +108,12 @@ def canonical(value: Any, rules: Rules = ()) -> Hashable:
     """Equal for values that are the same, and for no others."""
     here = _here(rules) if rules else ()
     if "ignore" in here:
-        return ABSENT
+        return _IGNORED
     if isinstance(value, str):
         return folded(value, here) if here else value
     if isinstance(value, dict):
         items = ((key, canonical(item, rules and _below(rules, token_of(key)))) for key, item in value.items())
-        return "table", frozenset((canonical(key), item) for key, item in items if item is not ABSENT)
+        return "table", frozenset((canonical(key), item) for key, item in items if item is not _IGNORED)
     if isinstance(value, list):
         if "unordered" in here or "row_order" in here:
             inner = _below(rules, WILDCARD)
@@ -120,7 +122,7 @@ def canonical(value: Any, rules: Rules = ()) -> Hashable:
     if isinstance(value, bool):
         return "flag", value
     if isinstance(value, float):
-        return exact(value) if value == value else object()
+        return exact(value) if value == value else Decimal("NaN")
     return value  # type: ignore[no-any-return]
 
 

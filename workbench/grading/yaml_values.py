@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError, events
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import ScalarNode
 
 from workbench.grading.formats import TOO_DEEP, unique_keys

@@ -44,11 +44,10 @@ def _pattern(pattern: str) -> str:
 
 def _finds_anything(pattern: str) -> bool:
     """A pattern that is content with nothing, at the start or the end of any text, can never fail."""
-    probes = ("", "x", "7 A.\n\n中!")
-    if re.search(r"\(\?<?!", pattern):
-        return False
-    unanchored = not re.search(r"\$|\\Z", pattern) or not re.search(r"\^|\\A", pattern)
-    return all(re.search(pattern, text) for text in probes) and (unanchored or bool(re.search(pattern, "\0~é_")))
+    if re.fullmatch(r"\(\?[ms]+\)\^\.\*\$", pattern):
+        return True
+    can_forbid = re.search(r"\(\?<?[!=]", pattern) or (re.search(r"\$|\\Z", pattern) and re.search(r"\^|\\A", pattern))
+    return not can_forbid and all(re.search(pattern, text) for text in ("", "x", "7 A.\n\n中!"))
 
 
 def _readable(place: str) -> str:

@@ -38,7 +38,7 @@ def run(check: ExprCheck, evidence: Evidence, oracle: Oracle, grading: Grading) 
     except ExpressionError as error:
         raise GraderFault(f"{one_line(source)}: {error}") from None
     tools = {name: _tool(name) for name in names if name[0] not in PLACES}
-    if not evidence.tools.issuperset(map(".".join, tools.values())) and trouble:
+    if trouble:
         # With no case, nothing checked the expression on load.
         known = {*evidence.tools, *(".".join(tool) for name, tool in tools.items() if tool != name)}
         if problem := expression_problem(source, known | {call.tool for call in evidence.calls}):
@@ -48,7 +48,7 @@ def run(check: ExprCheck, evidence: Evidence, oracle: Oracle, grading: Grading) 
         return Outcome("failed", "; ".join(f"{tool} was never called" for tool in uncalled), undone=True)
     idle = variables(as_at_first(evidence))
     readonly = set(map(tool_name, evidence.readonly_tools))
-    done = [name for name in names if not same(get(values, name), get(idle, name))]
+    done = [name for name in names if not same(*(get(each, tools.get(name, name)) for each in (values, idle)))]
     undone = len(done) < len(names) and all(tools.get(name) in readonly for name in done)
     seen = ", ".join(f"{'.'.join(name)} is {shown(get(values, name))}" for name in names)
     return Outcome(
