@@ -116,6 +116,14 @@ class Session:
             slot,
         )
 
+    def superseded(self) -> list[TrialRow]:
+        """The attempts that a later one has replaced."""
+        return self._rows(
+            f"""SELECT {_COLUMNS} FROM trials t LEFT JOIN (SELECT trial, max(id) AS id FROM grades GROUP BY trial) m
+            ON m.trial = t.id LEFT JOIN grades g ON g.id = m.id WHERE t.id NOT IN (SELECT trial FROM latest)
+            ORDER BY t.slot, t.attempt"""
+        )
+
     def trial(self, row: TrialRow) -> Trial:
         """The whole trial, with its events and files."""
         events = self.database.query("SELECT seq, parent, kind, data FROM events WHERE trial = ? ORDER BY seq", row.id)
