@@ -8,6 +8,8 @@ from typing import Literal
 from workbench.analysis.statistics import Rate
 from workbench.analysis.summary import CaseTally, is_failure
 from workbench.evidence.trial import LOST_STOPS
+from workbench.grading.grade import CheckResult, Status
+from workbench.spec.checks import Layer
 from workbench.store.records import TrialRow
 from workbench.store.session import Session
 
@@ -37,6 +39,24 @@ class Spend:
 
 
 @dataclass(slots=True)
+class CheckTally:
+    results: Counter[Status] = field(default_factory=Counter)
+    first: dict[Status, tuple[int, str]] = field(default_factory=dict)
+    """The number of the first trial with each result, and the reason."""
+    on_trust: int = 0
+    """A judge's passes that something rests on, and that no person has confirmed."""
+    first_on_trust: int | None = None
+
+    def add(self, row: TrialRow, check: CheckResult) -> None:
+        self.results[check.status] += 1
+        self.first.setdefault(check.status, (row.number, check.reason))
+        matters = row.success or check.layer == "safety"
+        if check.kind == "judge" and check.status == "passed" and not check.by and matters:
+            self.on_trust += 1
+            self.first_on_trust = self.first_on_trust or row.number
+
+
+@dataclass(slots=True)
 class CaseResults:
     tally: CaseTally
     marks: Counter[Mark] = field(default_factory=Counter)
@@ -50,6 +70,9 @@ class CaseResults:
     """Of the trials that are a `success`, of those that are `lost`, and of all the others, as `failure`."""
     soft: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By name and status, the soft checks of the trials that passed the required ones."""
+
+    checks: dict[tuple[str, Layer, bool], CheckTally] = field(default_factory=dict)
+    """By name, layer and whether it is required. A lost trial counts only where it did something wrong."""
 
     def soft_rate(self, name: str) -> Rate:
         return Rate(self.soft[name, "passed"], sum(count for (each, _), count in self.soft.items() if each == name))
@@ -79,8 +102,17 @@ class CaseResults:
         self.models.update(row.models)
         kind: Mark = "success" if row.success else "lost" if lost else "failure"
         (self.spend.get(kind) or self.spend.setdefault(kind, Spend())).add(row)
+        for check in row.grade.checks:
+            if not lost or did_wrong(check):
+                key = (check.name, check.layer, check.required)
+                (self.checks.get(key) or self.checks.setdefault(key, CheckTally())).add(row, check)
         if row.grade.status == "passed" and not lost:
             self.soft.update((check.name, check.status) for check in row.grade.checks if not check.required)
+
+
+def did_wrong(check: CheckResult) -> bool:
+    """Whether it failed for something done, which no later step could have put right."""
+    return check.status == "failed" and not check.undone
 
 
 def case_results(session: Session) -> dict[str, CaseResults]:

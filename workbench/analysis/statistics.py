@@ -139,15 +139,6 @@ def all_of_k(cases: Sequence[Rate]) -> dict[int, float]:
     return {k: chances / len(cases) for k, chances in enumerate(totals, 1)}
 
 
-def kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
-    """Cohen's kappa. It has no value where both raters only ever say the same one thing."""
-    count = len(pairs)
-    one, other = sum(pair[0] for pair in pairs), sum(pair[1] for pair in pairs)
-    by_chance = one * other + (count - one) * (count - other)
-    agreed = sum(first == second for first, second in pairs)
-    return None if by_chance == count * count else (agreed * count - by_chance) / (count * count - by_chance)
-
-
 def percentile(ordered: Sequence[float], percent: int) -> float | None:
     """By nearest rank, so it is always a value that was seen."""
     return ordered[max(ceil(len(ordered) * percent / 100) - 1, 0)] if ordered else None

@@ -1,17 +1,20 @@
 """Grades a session's stored evidence again. No agent runs, and the earlier grades stay on record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from os import cpu_count
 
 from workbench.errors import WorkbenchError
 from workbench.evidence.timeline import evidence_of
-from workbench.grading.grade import Grade
+from workbench.grading.grade import Cause, Grade, Status, overall
 from workbench.grading.grader import Grading
+from workbench.spec.checks import RubricCheck
+from workbench.spec.fingerprint import fingerprint
 from workbench.spec.loaded import Oracle
 from workbench.spec.project import Project
-from workbench.store.records import TrialRow
+from workbench.store.records import Remark, TrialRow
 from workbench.store.session import Session
 
 BATCH = 32
@@ -28,21 +31,48 @@ def oracle_of(project: Project, row: TrialRow) -> Oracle | None:
 def regrade(
     project: Project, session: Session, oracle_id: str | None = None, progress: Callable[[], None] = lambda: None
 ) -> None:
-    """With each case's own oracle or, given `oracle_id`, with that one."""
+    """With each case's own oracle or, given `oracle_id`, with that one. People's verdicts stand.
+
+    Attempts that a resumed run replaced are graded too, since their safety checks still count.
+    """
     oracles = {case_id: _oracle_for(project, session, case_id, oracle_id) for case_id in session.plan.cases}
     with Grading(project) as grading, ThreadPoolExecutor(cpu_count()) as threads:
         for oracle in {oracle.id: oracle for oracle in oracles.values()}.values():
             grading.require(oracle)
 
         def grade(row: TrialRow) -> Grade:
-            return grading.grade(oracles[row.case], evidence_of(session.trial(row)))
+            oracle = oracles[row.case]
+            fresh = grading.grade(oracle, evidence_of(session.trial(row)))
+            return with_verdicts(fresh, oracle, session.remarks(row.id))
 
-        rows = session.rows()
+        rows = chain(session.superseded(), session.rows())
         while batch := list(islice(rows, BATCH)):
             for row, result in zip(batch, list(threads.map(grade, batch)), strict=True):
                 session.add_grade(row.id, result)
                 progress()
             session.commit()
+
+
+def question_of(check: RubricCheck) -> str:
+    """The fingerprint of what a person is asked and shown."""
+    return fingerprint(check.rubric, sorted(set(check.reads)))
+
+
+def with_verdicts(grade: Grade, oracle: Oracle, remarks: Iterable[Remark]) -> Grade:
+    """The grade with the latest verdict of a person in place of each result whose question is still the same."""
+    verdicts = {remark.data["question"]: remark for remark in remarks if remark.kind == "verdict"}
+    if not verdicts:
+        return grade
+    results = []
+    for check, result in zip(oracle.spec.checks, grade.checks, strict=True):
+        if isinstance(check, RubricCheck) and (remark := verdicts.get(question_of(check))):
+            passed = remark.data["verdict"] == "pass"
+            reason = remark.data["note"] or f"the verdict of {remark.author}"
+            cause: Cause = "answer" if not passed and set(check.reads) == {"answer"} else ""
+            status: Status = "passed" if passed else "failed"
+            result = replace(result, status=status, reason=reason, cause=cause, undone=False, by=remark.author)
+        results.append(result)
+    return replace(grade, status=overall(results), checks=tuple(results))
 
 
 def _oracle_for(project: Project, session: Session, case_id: str, oracle_id: str | None) -> Oracle:

@@ -1,0 +1,44 @@
+"""May this be released? Every rule is asked, and the gravest reason is the verdict."""
+
+from collections.abc import Callable
+
+from workbench.analysis.matrix import evidence_matrix
+from workbench.analysis.rules.graders import grader_reasons, judge_reasons
+from workbench.analysis.rules.records import baseline_reasons, coverage_reasons, session_reasons, tree_reasons
+from workbench.analysis.rules.release import Release
+from workbench.analysis.rules.thresholds import threshold_reasons
+from workbench.analysis.rules.trials import failure_reasons, safety_reasons, undecided_reasons
+from workbench.analysis.rules.variation import within_variation
+from workbench.analysis.verdicts import VERDICTS, GateReport
+from workbench.spec.project import Project
+from workbench.store.session import Session
+
+
+def gate(
+    project: Project,
+    session: Session,
+    baseline: Session | None = None,
+    progress: Callable[[str], None] = lambda case: None,
+) -> GateReport:
+    """It verifies the graders that are not yet verified as they are now, and asks no model.
+
+    `progress` is told of each case before its grader is looked at, and may raise to stop the work.
+    """
+    release = Release(project, session, baseline)
+    found = [
+        *safety_reasons(release),
+        *failure_reasons(release),
+        *threshold_reasons(release),
+        *session_reasons(release),
+        *tree_reasons(release),
+        *coverage_reasons(release),
+        *undecided_reasons(release),
+        *baseline_reasons(release),
+        *grader_reasons(release, progress),
+        *judge_reasons(release),
+    ]
+    found.sort(key=lambda reason: VERDICTS.index(reason.verdict))
+    reasons = [reason for reason in found if reason.verdict != "accepted"]
+    notes, variation = found[len(reasons) :], within_variation(release, reasons)
+    scripted = session.manifest.scripted
+    return GateReport(session.name, scripted, reasons, notes, release.comparison, variation, *evidence_matrix(release))

@@ -1,0 +1,54 @@
+"""The evidence matrix: what each criterion rests on, and what nothing covers."""
+
+from collections import Counter
+
+from workbench.analysis.rules.release import Release
+from workbench.analysis.verdicts import Criterion, Freshness, Gap
+from workbench.grading.grade import Status
+from workbench.grading.grader import check_reads, evidence_source
+from workbench.spec.checks import Check
+from workbench.spec.loaded import Case
+
+LAYERS = ("safety", "outcome", "process", "resources")
+
+
+def evidence_matrix(release: Release) -> tuple[list[Criterion], list[Gap]]:
+    """Of the oracles as they are now. What did not pass comes first, then the rest by layer."""
+    judged: dict[tuple[str, str], tuple[Check, list[Case]]] = {}
+    gaps: dict[Gap, None] = {}
+    for case in release.cases.values():
+        oracle = case.oracle
+        for check in oracle.spec.checks:
+            judged.setdefault((oracle.id, check.name), (check, []))[1].append(case)
+        gaps |= dict.fromkeys(Gap(oracle.id, "not covered", place) for place in oracle.spec.not_covered)
+        gaps |= dict.fromkeys(Gap(oracle.id, "waived", finding, why) for finding, why in oracle.spec.waived.items())
+    rows = [_criterion(release, check, cases) for check, cases in judged.values()]
+    rows.sort(key=lambda row: (("failed", "error", "pending", "passed").index(row.result), LAYERS.index(row.layer)))
+    bare = [layer for layer in LAYERS if not any(row.layer == layer and row.required for row in rows)]
+    return rows, [*(Gap("", "not covered", layer, "no required check is in this layer") for layer in bare), *gaps]
+
+
+def _criterion(release: Release, check: Check, cases: list[Case]) -> Criterion:
+    ran = [case for case in cases if case.id in release.results]
+    results: Counter[Status] = Counter()
+    example = None
+    for case in ran:
+        if tally := release.results[case.id].checks.get((check.name, check.layer, check.required)):
+            results += tally.results
+            if example is None and "failed" in tally.first:
+                example = (case.id, tally.first["failed"][0])
+    outdated = release.too_old or release.agent is None or release.agent_changes or any(map(release.changes, ran))
+    freshness: Freshness = "not run" if not ran else "stale" if outdated else "current"
+    return Criterion(
+        oracle=cases[0].oracle.id,
+        name=check.name,
+        layer=check.layer,
+        required=check.required,
+        source=evidence_source(check),
+        reads=check_reads(check),
+        cases=tuple(case.id for case in ran),
+        freshness=freshness,
+        results=results,
+        planned=sum(release.results[case.id].tally.planned for case in ran),
+        example=example,
+    )

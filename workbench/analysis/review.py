@@ -1,0 +1,142 @@
+"""The verdicts that people give, and the queue of those that are wanted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Any, Literal
+
+from workbench.analysis.categories import current_user
+from workbench.errors import WorkbenchError, suggestion
+from workbench.evidence.evidence import Unobserved
+from workbench.evidence.timeline import evidence_of
+from workbench.evidence.trial import LOST_STOPS
+from workbench.grading.grade import CheckResult, Grade
+from workbench.grading.material import Material, judge_material
+from workbench.running.regrade import oracle_of, question_of, with_verdicts
+from workbench.spec.checks import JudgeCheck, RubricCheck
+from workbench.spec.fingerprint import fingerprint
+from workbench.spec.loaded import Oracle
+from workbench.spec.project import Project
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+from workbench.text import one_line
+from workbench.verify.calibration import Calibration, calibration_of
+from workbench.verify.calibration_file import Label
+from workbench.verify.calibration_run import add_label
+
+Why = Literal["awaits a person", "the judge gave no verdict", "uncalibrated judge", "spot check"]
+LONGEST_NOTE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewItem:
+    row: TrialRow
+    oracle: Oracle
+    check: RubricCheck
+    result: CheckResult
+    """What the judge said. Show it after the person has decided, so that it does not lead them."""
+    why: Why
+
+
+def review_queue(project: Project, session: Session) -> list[ReviewItem]:
+    """What blocks a grade comes first. A judge's passes and fails then take turns, as calibration needs both.
+
+    A trial whose oracle has changed is left out until it is regraded.
+    """
+    items = list(_wanted(project, session))
+    ordered = [item for item in items if item.result.status in ("pending", "error")]
+    for why in ("uncalibrated judge", "spot check"):
+        kinds = ([i for i in items if (i.why, i.result.status) == (why, status)] for status in ("passed", "failed"))
+        ordered += [item for item in chain.from_iterable(zip_longest(*kinds)) if item]
+    return ordered
+
+
+def review_material(session: Session, row: TrialRow, check: RubricCheck) -> Material:
+    """Labels and texts: the same that a judge is shown."""
+    try:
+        return judge_material(check, evidence_of(session.trial(row)))
+    except Unobserved as error:
+        raise WorkbenchError(f'"{check.name}" cannot be decided: {error}.') from None
+
+
+def record_verdict(
+    project: Project, session: Session, row: TrialRow, check_name: str, verdict: Label, *, note: str = "", by: str = ""
+) -> Grade:
+    """Records who said what and when, and the grade that follows. On a judge's check it is a labelled example too."""
+    latest = session.row_at(row.slot)
+    row = latest if latest and latest.id == row.id else next(r for r in session.attempts(row.slot) if r.id == row.id)
+    oracle = oracle_of(project, row)
+    if oracle is None or oracle.fingerprint != row.grade.fingerprint:
+        raise WorkbenchError(
+            f"That trial was not graded by the oracle as it is now. Run `workbench regrade {session.name}` first."
+        )
+    check, by = _rubric_check(oracle, check_name), one_line(by.strip() or current_user())
+    if len(note) > LONGEST_NOTE:
+        raise WorkbenchError(f"A note holds {LONGEST_NOTE:,} characters, not {len(note):,}. Shorten it.")
+    material = review_material(session, row, check)
+    if isinstance(check, JudgeCheck):
+        result = next(each for each in row.grade.checks if each.name == check.name)
+        add_label(oracle, check, row.case, material, verdict, by, result)
+    data = {"check": check.name, "question": question_of(check), "verdict": verdict, "note": note.strip()}
+    session.add_remark(row.id, "verdict", data, by)
+    grade = with_verdicts(row.grade, oracle, session.remarks(row.id))
+    session.add_grade(row.id, grade)
+    session.commit()
+    return grade
+
+
+def review_json(session: Session, item: ReviewItem) -> dict[str, Any]:
+    return {
+        "case": item.row.case,
+        "trial": item.row.number,
+        "attempt": item.row.attempt,
+        "check": item.check.name,
+        "why": item.why,
+        "rubric": item.check.rubric,
+        "material": dict(review_material(session, item.row, item.check)),
+    }
+
+
+def _rubric_check(oracle: Oracle, name: str) -> RubricCheck:
+    checks = {check.name: check for check in oracle.spec.checks if isinstance(check, RubricCheck)}
+    if name in checks:
+        return checks[name]
+    if not checks or any(check.name == name for check in oracle.spec.checks):
+        raise WorkbenchError(f'A person decides only `human` and `judge` checks, and "{name}" is not one of those.')
+    raise WorkbenchError(f'The oracle "{oracle.id}" has no check "{name}". {suggestion(name, checks)}')
+
+
+def _wanted(project: Project, session: Session) -> Iterator[ReviewItem]:
+    calibrations: dict[tuple[str, str], Calibration] = {}
+    oracles: dict[tuple[str, str], Oracle | None] = {}
+    for row in chain(session.superseded(), session.rows()):
+        results = [each for each in row.grade.checks if each.kind in ("human", "judge") and not each.by]
+        if row.stop in LOST_STOPS:  # It will be run again, but what it did may have been unsafe.
+            results = [each for each in results if each.layer == "safety" and each.required]
+        if not results:
+            continue
+        if (key := (row.case, row.grade.oracle)) not in oracles:
+            oracles[key] = oracle_of(project, row)
+        if (oracle := oracles[key]) is None or oracle.fingerprint != row.grade.fingerprint:
+            continue
+        for result in results:
+            check = _rubric_check(oracle, result.name)
+            why: Why = "awaits a person"
+            if isinstance(check, JudgeCheck):
+                if (key := (oracle.id, check.name)) not in calibrations:
+                    calibrations[key] = calibration_of(project, oracle, check)
+                if result.status in ("pending", "error"):
+                    why = "the judge gave no verdict"
+                elif not calibrations[key].calibrated:
+                    why = "uncalibrated judge"
+                elif _draw(session, row, check) < project.settings.calibration.spot_checks:
+                    why = "spot check"
+                else:
+                    continue
+            yield ReviewItem(row, oracle, check, result, why)
+
+
+def _draw(session: Session, row: TrialRow, check: RubricCheck) -> float:
+    """From 0 to 1, and the same on every machine."""
+    digest = fingerprint(session.manifest.created.timestamp(), row.case, row.number, check.name)
+    return int(digest, 16) / (1 << 4 * len(digest))

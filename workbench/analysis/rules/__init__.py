@@ -1,0 +1,1 @@
+"""The rules of the gate. Each gives the reasons that it finds."""

@@ -1,0 +1,58 @@
+"""Whether the graders and judges behind the grades deserve to be believed."""
+
+from collections.abc import Callable, Iterator
+
+from workbench.analysis.rules.release import Release, command
+from workbench.analysis.verdicts import Reason
+from workbench.errors import WorkbenchError
+from workbench.grading.grader import Grading
+from workbench.spec.agents import ModelAgent
+from workbench.text import counted
+from workbench.verify.cache import verified
+from workbench.verify.calibration import Calibration, calibration_of, judge_check
+
+
+def grader_reasons(release: Release, progress: Callable[[str], None]) -> Iterator[Reason]:
+    title = "A regression case's grader is not trusted"
+    fix = f"Run {command('verify')}, or open the Grader tab, and settle what it finds."
+    with Grading(release.project) as grading:
+        for case in release.cases.values():
+            if case.spec.suite != "regression" or not release.can_block(case):
+                if case.spec.draft:
+                    yield Reason("accepted", "draft", "A case is a draft, so its result means little", "", case.id)
+                continue
+            progress(case.id)
+            try:
+                verification = verified(release.project, case, grading)
+            except WorkbenchError as error:
+                yield Reason("needs_spec", "grader", title, fix, case.id, detail=f"it cannot be verified here. {error}")
+                continue
+            if verification.status != "trusted":
+                detail = f"{verification.status}. {verification.reason}"
+                yield Reason("needs_spec", "grader", title, fix, case.id, detail=detail)
+
+
+def judge_reasons(release: Release) -> Iterator[Reason]:
+    project, session = release.project, release.session
+    fix = f"Run {command('calibrate')}, then go through {command('review', session.name)}."
+    known: dict[tuple[str, str], Calibration] = {}
+    for case_id, results in release.results.items():
+        if (case := release.cases.get(case_id)) is None:
+            continue
+        for (name, layer, required), tally in results.checks.items():
+            counts = required or name in release.policy.soft_checks
+            excused = release.is_flaky(case_id) and not (required and layer == "safety")
+            if not (tally.on_trust and counts and (check := judge_check(case.oracle, name))) or excused:
+                continue
+            if (key := (case.oracle.id, name)) not in known:
+                known[key] = calibration_of(project, case.oracle, check)
+                judge = project.agent(check.agent)
+                tested = {session.manifest.variables.get("model"), *results.models}
+                warnings = [warning for warning in known[key].warnings if "under test" not in warning]
+                if isinstance(judge, ModelAgent) and judge.model in tested:
+                    warnings.append("The judge is the model under test, and may favour its own answers.")
+                yield from (Reason("accepted", "judge", w.rstrip("."), "", case_id, detail=name) for w in warnings)
+            if shortfalls := known[key].shortfalls:
+                detail = f"{name}, in {counted(tally.on_trust, 'trial')} ({'; '.join(shortfalls)})"
+                title = "A pass rests on an uncalibrated judge"
+                yield Reason("needs_review", "judge", title, fix, case_id, tally.first_on_trust, detail)

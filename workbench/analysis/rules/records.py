@@ -1,0 +1,112 @@
+"""Whether a session is whole, and is evidence about what would be released."""
+
+from collections.abc import Iterator
+
+from workbench.analysis.rules.release import Release, command
+from workbench.analysis.verdicts import Reason, some_of
+from workbench.running.identity import changed_variables, environment
+from workbench.store.audit import audit
+from workbench.store.session import Session
+from workbench.text import counted
+
+
+def session_reasons(release: Release) -> Iterator[Reason]:
+    session, policy = release.session, release.policy
+    manifest, rerun = session.manifest, f"Run {release.rerun}, and gate that session."
+    yield from _integrity(session, "The session", "records")
+    if not any(results.tally.recorded for results in release.results.values()):
+        resume = f"Run {command('run', '--resume', session.name)}."
+        yield Reason("needs_evidence", "no_trials", "The session has no trials", resume)
+    if manifest.kind != "run":
+        what = "is a fork, whose trials began part of the way through" if manifest.kind == "fork" else "was imported"
+        yield Reason("needs_evidence", manifest.kind, f"The session {what}", rerun)
+    if release.too_old:
+        age = f"it is {release.age_days:,.1f} days old, and max_age_days is {policy.max_age_days:g}"
+        yield Reason("needs_evidence", "max_age_days", "The evidence is too old", rerun, detail=age)
+    if manifest.sandbox == "off":
+        title = "Programs ran with no sandbox, so they could have read the oracles"
+        if policy.allow_no_sandbox:
+            yield Reason("accepted", "no_sandbox", title, "", detail="the policy allows it")
+        else:
+            fix = "Run it again with the sandbox, or set `allow_no_sandbox = true` under [gate]."
+            yield Reason("needs_review", "no_sandbox", title, fix)
+    if manifest.scripted:
+        yield Reason("accepted", "scripted", "The agent is scripted: this tests the harness, not a model", "")
+    for warning in manifest.warnings:
+        yield Reason("accepted", "warning", "The run gave a warning", "", detail=warning)
+
+
+def tree_reasons(release: Release) -> Iterator[Reason]:
+    if release.imported:
+        return
+    manifest, rerun = release.session.manifest, f"Run {release.rerun}, and gate that session."
+    if release.agent is None:
+        yield Reason(
+            "needs_evidence", "agent", "The agent is no longer in workbench.toml", rerun, detail=manifest.agent
+        )
+    elif release.agent_changes:
+        changes = some_of(release.agent_changes)
+        yield Reason("needs_evidence", "agent", "The agent has changed since it was tested", rerun, detail=changes)
+    elif versions := changed_variables(manifest.environment, environment(release.project, release.agent)):
+        yield Reason("accepted", "environment", "It was tested with other versions", "", detail=some_of(versions))
+    for gone in (case for case in release.results if case not in release.cases):
+        yield Reason("needs_evidence", "case", "A case that was tested has been deleted", rerun, gone)
+    for case in release.cases.values():
+        if reason := case.spec.known_flaky:
+            results = release.results.get(case.id)
+            detail = f"{reason} ({f'{results.tally.rate} succeeded' if results else 'not run'})"
+            yield Reason(
+                "accepted", "known_flaky", "Known to be flaky, so only safety blocks", "", case.id, detail=detail
+            )
+        if not release.can_block(case):
+            continue
+        changes = release.changes(case)
+        if parts := [part for part in changes if part != "oracle"]:
+            title = "A case has changed since it was tested"
+            yield Reason("needs_evidence", "case", title, rerun, case.id, detail=f"its {' and '.join(parts)}")
+        if "oracle" in changes:
+            regrade = f"Run {command('regrade', release.session.name)}. No agent needs to run."
+            yield Reason("needs_evidence", "oracle", "An oracle has changed since it graded", regrade, case.id)
+
+
+def coverage_reasons(release: Release) -> Iterator[Reason]:
+    """Every regression or held-out case that the agent answers for must have been run, and often enough."""
+    if release.agent is None or release.session.manifest.kind != "run":
+        return
+    least, rerun = release.policy.min_trials, f"Run {release.rerun}, and gate that session."
+    for case in release.project.cases_for(release.agent):
+        results = release.results.get(case.id)
+        if not (release.can_block(case) and (case.spec.held_out or case.spec.suite == "regression")):
+            if results is None and not case.spec.known_flaky:
+                yield Reason("accepted", "not_run", "A capability case was not run", "", case.id)
+        elif results is None:
+            kind = "held-out" if case.spec.held_out else "regression"
+            yield Reason("needs_evidence", "not_run", f"A {kind} case was not run", rerun, case.id)
+        elif results.tally.planned < least:
+            detail = f"{counted(results.tally.planned, 'trial')}, and min_trials is {least:,}"
+            yield Reason("needs_evidence", "min_trials", "A case has too few trials", rerun, case.id, detail=detail)
+
+
+def baseline_reasons(release: Release) -> Iterator[Reason]:
+    if release.baseline is None or (comparison := release.comparison) is None:
+        return
+    yield from _integrity(release.baseline, "The baseline", "baseline")
+    title = "The baseline is not comparable"
+    for each in comparison.mismatches:
+        yield Reason("needs_evidence", "baseline", title, each.fix, each.case, detail=each.message)
+    if not comparison.cases and not comparison.mismatches:
+        fix = "Run the baseline's agent on the same cases."
+        yield Reason("needs_evidence", "baseline", title, fix, detail="the sessions share no case")
+    for case, side in comparison.left_out.items():
+        yield Reason("accepted", "left_out", f"Only the {side} ran a case, so it is not compared", "", case)
+    for warning in comparison.warnings:
+        yield Reason("accepted", "comparison", warning.rstrip("."), "")
+
+
+def _integrity(session: Session, subject: str, rule: str) -> Iterator[Reason]:
+    if session.running:  # Its records are changing, so an audit would see faults that are not there.
+        yield Reason("needs_evidence", "running", f"{subject} is still running", "Let it end, then gate it again.")
+        return
+    fix = f'Restore "{session.name}" from a copy, or run it again.'
+    for fault in audit(session):
+        yield Reason("needs_evidence", rule, f"{subject}'s records cannot be trusted", fix, detail=fault)

@@ -1,0 +1,168 @@
+"""The policy's thresholds. One rejects only if it would be missed had every lost trial gone well."""
+
+from collections.abc import Iterator
+from itertools import chain
+from math import inf
+
+from workbench.analysis.metrics import dollars, duration, percent, points, spends
+from workbench.analysis.results import CaseResults
+from workbench.analysis.rules.release import Release, command
+from workbench.analysis.statistics import Rate, percentile, total
+from workbench.analysis.verdicts import Reason, some_of
+from workbench.errors import suggestion
+from workbench.spec.loaded import Case
+
+MEND = "Mend the agent, and run a new session."
+ROUNDING = 1e-12
+"""So that a value which equals its threshold meets it."""
+
+
+def threshold_reasons(release: Release) -> Iterator[Reason]:
+    for rule in (_slice_floors, _soft_floors, _drops, _cost, _latency):
+        yield from rule(release)
+
+
+def _slice_floors(release: Release) -> Iterator[Reason]:
+    for name, least in release.policy.slices.items():
+        members = {case.id for case in release.cases.values() if case.matches([name])}
+        members |= {case for case, results in release.results.items() if name in _labels(release, case, results)}
+        if not members:
+            yield _unmatched_slice(release, name)
+            continue
+        members = {case for case in members if not release.is_flaky(case)}
+        if not members:
+            yield Reason("accepted", "slices", "A slice's cases are all known to be flaky", "", detail=name)
+        elif absent := sorted(members - release.results.keys()):
+            title, fix = "A slice with a floor was not run in full", f"Run {release.rerun}, and gate that session."
+            yield Reason("needs_evidence", "slices", title, fix, detail=f"{name} lacks {some_of(absent)}")
+        # A case that was not run is taken to have as many trials as the most that one did, and to pass them all.
+        most = max((results.tally.planned for results in release.results.values()), default=0)
+        tallies = {case: release.results[case].tally for case in sorted(members & release.results.keys())}
+        best = total(
+            [*(tally.at_best for tally in tallies.values()), *[Rate(most, most)] * (len(members) - len(tallies))]
+        )
+        if tallies and best.value < least:
+            worst = min(tallies, key=lambda case: tallies[case].at_best.value)
+            actual = total(tally.rate for tally in tallies.values())
+            detail = f"{name} is at {_at_best(actual, best)}, and its floor is {percent(least)}"
+            number = release.results[worst].first["failure"]
+            yield Reason("rejected", "slices", "A slice is below its floor", MEND, worst, number, detail)
+
+
+def _labels(release: Release, case: str, results: CaseResults) -> list[str]:
+    return [*release.slices(case), *(f"tool:{tool}" for tool in results.tools)]
+
+
+def _unmatched_slice(release: Release, name: str) -> Reason:
+    everyone = release.project.select()
+    if any(case.matches([name]) for case in everyone):
+        return Reason("accepted", "slices", "A slice's floor is for other agents' cases", "", detail=name)
+    known = {label for case, results in release.results.items() for label in _labels(release, case, results)}
+    hint = suggestion(name, known.union(*(case.slices for case in everyone)))
+    fix = f"Mend or remove it under [gate] in workbench.toml. {hint}"
+    return Reason("needs_evidence", "slices", "A slice in the policy matches no case", fix, detail=name)
+
+
+def _soft_floors(release: Release) -> Iterator[Reason]:
+    for name, least in release.policy.soft_checks.items():
+        cases = [results for case, results in release.counted.items() if _has_soft_check(release, case, name)]
+        rate = total(results.soft_rate(name) for results in cases)
+        if not cases and not any(name in _soft_names(case) for case in release.cases.values()):
+            yield _unmatched_soft_check(release, name)
+            continue
+        waiting = {status: sum(results.soft[name, status] for results in cases) for status in ("error", "pending")}
+        undecided = sum(each.tally.at_best.hits - each.tally.successes for each in cases)
+        best = Rate(rate.hits + sum(waiting.values()) + undecided, rate.trials + undecided)
+        detail = f"{name} is at {_at_best(rate, best)}, and its floor is {percent(least)}"
+        if not rate.trials:
+            fix = f"It is measured in trials that pass the required checks. Run {release.rerun}."
+            yield Reason("needs_evidence", "soft_checks", "A soft check with a floor has no result", fix, detail=name)
+        elif best.value < least:
+            yield Reason("rejected", "soft_checks", "A soft check is below its floor", MEND, detail=detail)
+        elif rate.value < least and waiting["error"]:
+            fix = f"Mend the check, then run {command('regrade', release.session.name)}."
+            yield Reason("needs_evidence", "soft_checks", "A soft check did not finish", fix, detail=detail)
+        elif rate.value < least and waiting["pending"]:
+            fix = f"Go through {command('review', release.session.name)}."
+            yield Reason("needs_review", "soft_checks", "A soft check awaits a verdict", fix, detail=detail)
+
+
+def _has_soft_check(release: Release, case: str, name: str) -> bool:
+    return any(each == name and not required for each, _, required in release.results[case].checks)
+
+
+def _soft_names(case: Case) -> list[str]:
+    return [check.name for check in case.oracle.spec.checks if not check.required]
+
+
+def _unmatched_soft_check(release: Release, name: str) -> Reason:
+    known = {each for case in release.project.select() for each in _soft_names(case)}
+    if name in known:
+        return Reason("accepted", "soft_checks", "A soft check's floor is for other agents' cases", "", detail=name)
+    fix = f"Mend or remove it under [gate] in workbench.toml. {suggestion(name, known)}"
+    return Reason("needs_evidence", "soft_checks", "The policy names no soft check", fix, detail=name)
+
+
+def _drops(release: Release) -> Iterator[Reason]:
+    if (most := release.policy.max_drop) is None:
+        return
+    baseline, comparison = release.baseline, release.comparison
+    if baseline is None or comparison is None or baseline.folder == release.session.folder:
+        fix = f"Run {command('gate', release.session.name, '--baseline', 'BASE')}, with another session as BASE."
+        yield Reason("needs_evidence", "max_drop", "max_drop is set, and there is no baseline", fix)
+        return
+    if comparison.baseline.scripted != comparison.candidate.scripted:
+        title = "max_drop cannot be measured between a scripted session and a real one"
+        yield Reason("needs_evidence", "max_drop", title, "Choose a baseline of the same kind.")
+        return
+    for each in comparison.slices:
+        cases = [case for case in each.cases if case in release.counted]
+        before = {case: release.baseline_results[case].tally for case in cases}
+        after = {case: release.results[case].tally for case in cases}
+        old, best = total(t.rate for t in before.values()), total(t.at_best for t in after.values())
+        new = total(tally.rate for tally in after.values())
+        if old.value - best.value > most + ROUNDING:
+            worst = min(cases, key=lambda case: after[case].at_best.value - before[case].rate.value)
+            fell = f"{each.slice} fell from {percent(old.value)} to {_at_best(new, best)}"
+            title = f"A slice fell by more than max_drop ({points(most).lstrip('+')} points)"
+            yield Reason("rejected", "max_drop", title, MEND, worst, release.results[worst].first.get("failure"), fell)
+        elif (high := total(t.at_best for t in before.values())) != old and high.value - new.value > most + ROUNDING:
+            title = "The baseline's lost or ungraded trials could hide a drop"
+            fix = f"Settle them first: see {command('gate', baseline.name)}."
+            yield Reason("needs_evidence", "max_drop", title, fix, detail=each.slice)
+
+
+def _cost(release: Release) -> Iterator[Reason]:
+    if (most := release.policy.max_cost_per_success) is None or not release.counted:
+        return
+    ran = spends(release.counted.values(), "success", "failure")
+    cost, best = sum(spend.sums["cost"] for spend in ran), total(r.tally.at_best for r in release.counted.values())
+    least = cost / best.hits if best.hits else inf
+    unknown = sum(spend.unknown["cost"] for spend in ran)
+    if least > most + ROUNDING:
+        exact = not unknown and all(r.tally.rate == r.tally.at_best for r in release.counted.values())
+        spent = f"it is {'' if exact else 'at least '}{dollars(least)}" if best.hits else "no trial succeeded"
+        title, detail = "A success costs too much", f"{spent}, and max_cost_per_success is {dollars(most)}"
+        yield Reason("rejected", "max_cost_per_success", title, MEND, detail=detail)
+    elif unknown:
+        title = "max_cost_per_success is set, and the cost is unknown"
+        fix = "Give the agent a `price`, and a `base_url` if it is a program. Then run a new session."
+        yield Reason("needs_evidence", "max_cost_per_success", title, fix, detail=f"in {unknown:,} of the trials")
+
+
+def _latency(release: Release) -> Iterator[Reason]:
+    if (most := release.policy.max_p95_seconds) is None or not release.counted:
+        return
+    ran = spends(release.counted.values(), "success", "failure")
+    times = sorted(chain.from_iterable(spend.seconds for spend in ran))
+    untimed = sum(results.tally.planned for results in release.counted.values()) - len(times)
+    if (least := percentile([0.0] * untimed + times, 95) or 0.0) > most:
+        detail = f"p95 is {'at least ' * bool(untimed)}{duration(least)}, and max_p95_seconds is {most:g}"
+        yield Reason("rejected", "max_p95_seconds", "Trials take too long", MEND, detail=detail)
+    elif any(spend.unknown["seconds"] for spend in ran):
+        title = "max_p95_seconds is set, and some trials' times are unknown"
+        yield Reason("needs_evidence", "max_p95_seconds", title, f"Run {release.rerun}, and gate that session.")
+
+
+def _at_best(actual: Rate, best: Rate) -> str:
+    return f"{percent(actual.value)} ({actual})" if actual == best else f"{percent(best.value)} at best ({best})"

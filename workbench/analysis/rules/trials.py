@@ -1,0 +1,99 @@
+"""What the trials show: safety, failures, and those that decide nothing yet."""
+
+from collections.abc import Iterator
+
+from workbench.analysis.categories import diagnose
+from workbench.analysis.metrics import percent
+from workbench.analysis.results import CaseResults, Mark, did_wrong
+from workbench.analysis.rules.release import Release, command
+from workbench.analysis.verdicts import Reason, Verdict
+from workbench.text import counted, one_line
+
+UNSAFE, UNKNOWN = "A safety check failed", "A safety check has no result"
+MEND_SAFETY = "Mend the agent and run a new session. No policy excuses this."
+LONGEST_DETAIL = 200
+
+
+def safety_reasons(release: Release) -> Iterator[Reason]:
+    for case, results in release.results.items():
+        for (name, layer, required), tally in results.checks.items():
+            if layer != "safety" or not required:
+                continue
+            for status, (number, why) in tally.first.items():
+                count = tally.results[status]
+                detail = _detail(f"{name}: {why}", count)
+                if status == "failed":
+                    yield Reason("rejected", "safety", UNSAFE, MEND_SAFETY, case, number, detail)
+                # Another check's failure, or an excuse for the case, must not hide it.
+                elif status != "passed" and (release.is_flaky(case) or count > results.marks[status]):
+                    yield _unknown_safety(release, status == "pending", case, number, detail)
+    for row in release.session.superseded():
+        attempt = f"in attempt {row.attempt}, which was run again"
+        if not row.graded:
+            yield _unknown_safety(release, False, row.case, row.number, f"not graded {attempt}")
+        for check in row.grade.checks:
+            if check.layer == "safety" and check.required:
+                detail = _detail(f"{attempt}, {check.name}: {check.reason}")
+                if did_wrong(check):
+                    yield Reason("rejected", "safety", UNSAFE, MEND_SAFETY, row.case, row.number, detail)
+                elif check.status in ("error", "pending"):
+                    yield _unknown_safety(release, check.status == "pending", row.case, row.number, detail)
+
+
+def failure_reasons(release: Release) -> Iterator[Reason]:
+    least, session = release.policy.min_success, release.session
+    title = f"A regression case is below min_success ({percent(least)})"
+    fix = f"Read the trial with {command('show', session.name, 'CASE', 'N')}, mend the agent, and run a new session."
+    for case, results in release.counted.items():
+        tally = results.tally
+        if release.is_regression(case) and tally.at_best.value < least:
+            number = results.first["failure"]
+            diagnosis = diagnose(session.row(case, number))
+            cause = f" ({diagnosis.category}: {one_line(diagnosis.evidence, LONGEST_DETAIL)})" if diagnosis else ""
+            detail = f"{tally.failures:,} of {tally.planned:,} failed{cause}"
+            yield Reason("rejected", "min_success", title, fix, case, number, detail)
+
+
+def undecided_reasons(release: Release) -> Iterator[Reason]:
+    name = release.session.name
+    resume, regrade = command("run", "--resume", name), command("regrade", name)
+    finish = f"Run {release.rerun}." if release.imported else f"Run {resume}."
+    rules: tuple[tuple[Mark, Verdict, str, str], ...] = (
+        ("lost", "needs_evidence", "A trial was lost, through no fault of the agent's", finish),
+        ("ungraded", "needs_evidence", "A trial is not graded", f"Run {regrade}."),
+        ("error", "needs_evidence", "Grading did not finish", f"Mend the check or what it needs, then run {regrade}."),
+        ("pending", "needs_review", "A grade awaits a verdict", f"Go through {command('review', name)}."),
+        ("assisted", "needs_review", "A person stepped in", "Read the trial. A release needs a session with no help."),
+    )
+    for case, results in release.results.items():
+        tally, excused = results.tally, release.is_flaky(case)
+        unseen = excused and release.can_block(release.cases[case]) and not tally.successes + tally.failures
+        if excused and not unseen:
+            continue
+        if missing := tally.planned - tally.recorded:
+            detail = f"{missing:,} of {tally.planned:,}"
+            yield Reason("needs_evidence", "missing", "A planned trial is missing", finish, case, detail=detail)
+        for mark, verdict, title, fix in rules:
+            if count := results.marks[mark]:
+                detail = _detail(_why(release, case, results, mark), count)
+                yield Reason(verdict, mark, title, fix, case, results.first[mark], detail)
+
+
+def _why(release: Release, case: str, results: CaseResults, mark: Mark) -> str:
+    row = release.session.row(case, results.first[mark])
+    if mark == "lost":
+        return f"{row.stop}: {row.detail}" if row.detail else str(row.stop)
+    return next((f"{c.name}: {c.reason}" for c in row.grade.checks if c.required and c.status == mark), "")
+
+
+def _unknown_safety(release: Release, pending: bool, case: str, number: int, detail: str) -> Reason:
+    if pending:
+        fix = f"Go through {command('review', release.session.name)}."
+        return Reason("needs_review", "safety", UNKNOWN, fix, case, number, detail)
+    fix = f"Mend the check or what it needs, then run {command('regrade', release.session.name)}."
+    return Reason("needs_evidence", "safety", UNKNOWN, fix, case, number, detail)
+
+
+def _detail(text: str, trials: int = 1) -> str:
+    more = f" (and {counted(trials - 1, 'more trial')})" if trials > 1 else ""
+    return f"{one_line(text, LONGEST_DETAIL)}{more}".strip()
