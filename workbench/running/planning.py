@@ -131,6 +131,8 @@ def _new_run(
     if name is not None:
         require_free_name(project.root, name)
     stage, grading = _prepare(project, project.agent(manifest.agent), cases, options)
+    if warnings := stage.warnings(cases):
+        manifest = manifest.model_copy(update={"warnings": [*manifest.warnings, *warnings]})
     session = create_session(project.root, name, manifest)
     planned = len(session.plan)
     return Run(session, {case.id: case for case in cases}, stage, grading, options, range(planned), planned, prefix)

@@ -62,6 +62,11 @@ class Run:
         self._has_worked = False
         self._model_errors = 0
         self._spent = 0.0
+        self._oracle_watch = None
+        if session.manifest.sandbox == "off":
+            from workbench.running.tampering import OracleWatch
+
+            self._oracle_watch = OracleWatch(grading.project.root)
 
     async def execute(self, listener: Listener | None = None, supervisor: Supervisor | None = None) -> None:
         """Raises WorkbenchError where the set-up is at fault or the disk is full. An empty session is then removed."""
@@ -153,10 +158,14 @@ class Run:
     async def _grade(self, slot: int, trial_id: int, timeline: Timeline) -> None:
         trial = timeline.trial
         oracle, evidence = self._cases[trial.case].oracle, timeline.evidence()
+        if watch := self._oracle_watch:
+            await asyncio.to_thread(watch.look)
         if is_quick(oracle):
             grade = self._grading.grade(oracle, evidence)
         else:
             grade = await asyncio.to_thread(self._grading.grade, oracle, evidence, paid=trial.stop != "cancelled")
+        if watch:
+            grade = await asyncio.to_thread(watch.checked, grade)
         self._session.add_grade(trial_id, grade)
         await self._committed()
         self._tell(TrialGraded(slot, trial, grade))

@@ -42,6 +42,7 @@ class Scene:
     make_scratch: Callable[[], Path]
     read_state: Callable[[], Awaitable[None]] | None = None
     """Brings `state` up to date, where a hook keeps it elsewhere."""
+    forked = False
     held = 0
     """Roughly, the bytes of arguments, results and states in its record."""
 

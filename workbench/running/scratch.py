@@ -3,7 +3,6 @@
 import fcntl
 import os
 import shutil
-import subprocess
 import tempfile
 from contextlib import suppress
 from itertools import count
@@ -65,6 +64,8 @@ def remove_tree(folder: Path) -> None:
     try:
         folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
     except (OSError, RecursionError):
+        import subprocess
+
         for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
             quiet = subprocess.DEVNULL
             subprocess.run([*command, folder], stdin=quiet, stdout=quiet, stderr=quiet, env={"PATH": os.defpath})

@@ -19,8 +19,9 @@ from workbench.running.conversation import opening_events
 from workbench.running.needs import clock_warning, has_shell, needs_disk
 from workbench.running.redaction import Redactor
 from workbench.running.scene import Scene, Stopped
+from workbench.running.scratch import remove_abandoned
 from workbench.running.supervision import Supervisor
-from workbench.running.tools.toolbox import Toolbox, open_toolbox
+from workbench.running.tools.kit import ToolKit, TrialTools
 from workbench.running.updates import Listener
 from workbench.running.workspace import Workspace
 from workbench.spec.agents import Agent, ModelAgent, ScriptAgent
@@ -61,22 +62,31 @@ class Stage:
         self._redactor = Redactor(known_secrets([getattr(agent, "api_key_env", None)]))
         self._resources = AsyncExitStack()
         self._start = lru_cache(RECENT_CASES)(self._new_start)
-        self._toolboxes: dict[Case, Toolbox] = {}
+        self._kit = ToolKit(self._resources, record)
         self._project, self._paced, self._record = project, paced, record
         if project.sandbox and (self._driver.runs_programs or any(has_shell(case.spec) for case in cases)):
             from workbench.sandbox.availability import require_sandbox
 
             require_sandbox()
+        if record and not any(tool.fixture and (tool.function or tool.mcp) for c in cases for tool in c.spec.tools):
+            raise WorkbenchError("There is nothing to record. Give a tool both a `fixture` and a `function` or `mcp`.")
         for case in cases:
+            self._kit.check(case)
             if case.spec.workspace:
                 case.files  # noqa: B018  # A folder that cannot be read is refused now.
 
     async def __aenter__(self) -> Self:
+        remove_abandoned()
         await self._driver.open(self._resources)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._resources.aclose()
+
+    def warnings(self, cases: Sequence[Case]) -> list[str]:
+        """What cannot be held still on this machine."""
+        found = {clock_warning(case.spec, self._driver.runs_programs, self._record) for case in cases}
+        return sorted(filter(None, found))
 
     def scene(
         self,
@@ -95,6 +105,7 @@ class Stage:
         trial.started_at = round(time.time(), 3)
         scene = Scene(slot, case, trial, self._redactor, supervisor, listener)
         scene.script_number = prefix.number if prefix else number
+        scene.forked = prefix is not None
         return scene
 
     async def play(self, scene: Scene) -> None:
@@ -122,15 +133,19 @@ class Stage:
         trial.answer, trial.ended = self._redactor.value(trial.answer), True
 
     async def _set_up(self, scene: Scene) -> None:
-        if self._driver.runs_programs or needs_disk(scene.case.spec, self._record):
-            workspace, _ = await self._rigging.set_up(scene)
-            warning = clock_warning(scene.case.spec, self._driver.runs_programs, self._record)
-            self._rigging.begin(scene, workspace, warning)
-        else:
+        spec, is_program = scene.case.spec, self._driver.runs_programs
+        if not (is_program or needs_disk(spec, self._record)):
             scene.workspace = Workspace(scene.timeline.position().files)
-        if scene.case not in self._toolboxes:
-            self._toolboxes[scene.case] = await open_toolbox(scene.case)
-        scene.toolbox = self._toolboxes[scene.case]
+            scene.toolbox = await TrialTools(self._kit, scene, None).toolbox()
+            return
+        from workbench.running.live_start import start_live
+
+        # The clock is entered only so that an interruption reaches a slow set-up.
+        async with scene.on_the_clock():
+            with scene.paused():
+                workspace, private = await self._rigging.set_up(scene)
+                await start_live(scene, TrialTools(self._kit, scene, private), workspace)
+                self._rigging.begin(scene, workspace, clock_warning(spec, is_program, self._record))
 
     @cached_property
     def _rigging(self) -> "Rigging":

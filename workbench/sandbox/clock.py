@@ -42,7 +42,7 @@ def clock_environment(instant: datetime) -> dict[str, str]:
     return {
         **(epoch if instant.timestamp() >= 0 else {"FAKETIME": f"{instant:%Y-%m-%d %H:%M:%S}"}),
         "LD_PRELOAD": ":".join(map(str, libraries)),
-        "TZ": _zone(instant),
+        "TZ": zone_name(instant),
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FAKETIME_FORCE_MONOTONIC_FIX": "0",
         # With every file the same age, make and Python's bytecode cache would miss edits.
@@ -50,7 +50,7 @@ def clock_environment(instant: datetime) -> dict[str, str]:
     }
 
 
-def _zone(instant: datetime) -> str:
+def zone_name(instant: datetime) -> str:
     """Both spellings count hours westward. Node understands the named zones only."""
     minutes = (instant.utcoffset() or timedelta()) // timedelta(minutes=1)
     hours, rest = divmod(abs(minutes), 60)

@@ -29,6 +29,11 @@ def load_function(path: Path, name: str) -> Callable[..., Any]:
     return function
 
 
+def forget_modules() -> None:
+    """The author's modules are run anew when they are next loaded, so their globals start afresh."""
+    _importer.folders.clear()
+
+
 def describe_exception(error: BaseException, path: Path) -> str:
     """`graders.py:12: NameError: ...`, at the innermost line of `path` or of a module that the author wrote."""
     path = Path(os.path.abspath(path))
@@ -78,16 +83,16 @@ class _Loader(SourceFileLoader):
 class _Importer:
     def __init__(self) -> None:
         self.folder: _Folder | None = None
-        self._folders: dict[Path, _Folder] = {}
+        self.folders: dict[Path, _Folder] = {}
         self._system_path: list[str] = []
 
     def load(self, path: Path) -> ModuleType:
         if self not in sys.meta_path:
             self._system_path = list(sys.path)
             sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
-        folder = self._folders.get(path.parent)
+        folder = self.folders.get(path.parent)
         if folder is None or folder.changed():
-            folder = self._folders[path.parent] = _Folder(path.parent, self._system_path)
+            folder = self.folders[path.parent] = _Folder(path.parent, self._system_path)
         self._enter(folder)
         if path not in folder.files:
             folder.files[path] = self._execute(path, folder)

@@ -6,11 +6,16 @@ from typing import Any
 
 from workbench.models.messages import ToolSchema
 from workbench.running.scene import Scene
+from workbench.running.workspace import ToolError
 
 Handler = Callable[[Scene, dict[str, Any]], Awaitable[Any]]
 """Gives a call's result as JSON, or raises ToolError."""
 
 ANY_ARGUMENTS: dict[str, Any] = {"type": "object", "properties": {}, "additionalProperties": True}
+
+
+class NoAnswer(ToolError):
+    """The tool overran or died, so the error is not its own."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,6 @@ from workbench.evidence.events import Approval, ToolCall
 from workbench.models.messages import CallRequest
 from workbench.running.scene import Scene
 from workbench.running.supervision import Decision, Outcome
-from workbench.running.tools.builtins import BUILTIN_TOOLS
-from workbench.running.tools.stub import stub_tool
 from workbench.running.tools.tool import OfferedTool
 from workbench.running.workspace import ToolError
 from workbench.spec.loaded import Case
@@ -19,8 +17,6 @@ BYTES_FOR_A_CALL = 1024
 
 
 class Toolbox:
-    """The trials of a case share one."""
-
     def __init__(self, case: Case, tools: Mapping[str, OfferedTool]) -> None:
         self.tools = tools
         self.schemas = [tool.schema for tool in tools.values()]
@@ -79,11 +75,3 @@ class Toolbox:
             return Outcome(await tool.handler(scene, request.args))
         except ToolError as error:
             return Outcome(error=str(error))
-
-
-async def open_toolbox(case: Case) -> Toolbox:
-    tools = {name: BUILTIN_TOOLS[name] for name in case.spec.builtins}
-    for tool in case.spec.tools:
-        if tool.mode == "stub":
-            tools[tool.name] = stub_tool(tool)
-    return Toolbox(case, tools)

@@ -1,0 +1,110 @@
+"""A replayed tool's file: a JSON list of `args`, each with its `result` or `error`."""
+
+import fcntl
+import json
+import os
+import re
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import InvalidFiles, Problem, suggestion
+from workbench.grading.formats import parse_json
+from workbench.grading.values import canonical
+from workbench.spec.document import MAX_FILE_BYTES, read_text
+
+Entry = dict[str, Any]
+KEYS = ("args", "result", "error")
+SHAPE = 'Write it as [{"args": {...}, "result": ...}].'
+_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+_BETWEEN = re.compile(r"[\s,]*")
+
+
+class Fixture:
+    def __init__(self, entries: list[Entry]) -> None:
+        self.by_args: dict[Hashable, list[Entry]] = {}
+        for entry in entries:
+            self.by_args.setdefault(canonical(entry["args"]), []).append(entry)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """The names and types of the recorded arguments. Never their values, which would be a hint."""
+        calls = [entries[0]["args"] for entries in self.by_args.values()]
+        names = dict.fromkeys(name for args in calls for name in args)
+        return {
+            "type": "object",
+            "properties": {name: _schema([args[name] for args in calls if name in args]) for name in names},
+            "required": [name for name in names if all(name in args for args in calls)],
+        }
+
+
+def read_fixture(path: Path, name: str) -> Fixture:
+    """`name` is what messages call it."""
+    text = read_text(path, name)
+    entries, problems = [], []
+    for line, written in _written_entries(text, name):
+        try:
+            entries.append(_checked(parse_json(written)))
+        except ValueError as error:
+            problems.append(Problem(name, str(error), line))
+    if problems:
+        raise InvalidFiles(problems)
+    return Fixture(entries)
+
+
+def merge_into_fixture(path: Path, name: str, entries: list[Entry]) -> None:
+    """The entries replace those with the same arguments. Other runs may be recording too."""
+    from workbench.spec.editing import write_atomically
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        merged = (read_fixture(path, name).by_args if path.exists() else {}) | Fixture(entries).by_args
+        text = json.dumps([entry for same in merged.values() for entry in same], indent=2, ensure_ascii=False)
+        if len(body := f"{text}\n".encode(errors="backslashreplace")) > MAX_FILE_BYTES:
+            fix = "Give each case its own fixture, or return less."
+            raise InvalidFiles([Problem(name, f"would be larger than {MAX_FILE_BYTES // 2**20} MB. {fix}")])
+        write_atomically(path, body)
+    finally:
+        os.close(lock)
+
+
+def _written_entries(text: str, name: str) -> Iterator[tuple[int, str]]:
+    """The line and the text of each item of the list."""
+    try:
+        whole = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        why = getattr(error, "msg", "it is nested too deeply, or a number is too long")
+        raise InvalidFiles([Problem(name, f"not valid JSON: {why}. {SHAPE}", getattr(error, "lineno", 1))]) from None
+    if not isinstance(whole, list):
+        raise InvalidFiles([Problem(name, f"is not a list. {SHAPE}", 1)])
+    decoder, line, counted, end = json.JSONDecoder(), 1, 0, text.index("[") + 1
+    for _ in whole:
+        start = _BETWEEN.match(text, end).end()  # type: ignore[union-attr]
+        line, counted, end = line + text.count("\n", counted, start), start, decoder.raw_decode(text, start)[1]
+        yield line, text[start:end]
+
+
+def _checked(entry: Any) -> Entry:
+    if not isinstance(entry, dict):
+        raise ValueError(f"an entry is not an object. {SHAPE}")
+    if unknown := entry.keys() - KEYS:
+        raise ValueError(f'unknown key "{min(unknown)}". {suggestion(min(unknown), KEYS)}')
+    if not isinstance(entry.get("args"), dict):
+        raise ValueError('"args" must be an object of arguments. For none, write "args": {}.')
+    if (error := entry.get("error")) is not None and not (isinstance(error, str) and error):
+        raise ValueError('"error" must be the text of the error.')
+    if (entry.get("result") is not None) if error else ("result" not in entry):
+        raise ValueError('an entry needs either "result" or "error".')
+    return entry
+
+
+def _schema(values: list[Any]) -> dict[str, Any]:
+    types = {next((word for kind, word in _TYPES.items() if isinstance(value, kind)), "null") for value in values}
+    if len(types) != 1 or types == {"null"}:
+        return {}
+    if types == {"array"}:
+        return {"type": "array", "items": _schema([item for value in values for item in value])}
+    return {"type": types.pop()}

@@ -1,0 +1,62 @@
+"""Whatever an author's code gives, as JSON that can be stored and shown."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum
+from os import PathLike, fspath
+from typing import Any
+from uuid import UUID
+
+MAX_RESULT_CHARACTERS = 2**20
+MAX_RESULT_DEPTH = 64
+
+
+def as_json(value: Any, depth: int = 0) -> Any:
+    """Raises ValueError for a value that is nested too deeply, or that holds itself."""
+    if depth > MAX_RESULT_DEPTH:
+        raise ValueError(f"a value is nested deeper than {MAX_RESULT_DEPTH} levels")
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, Enum):
+        return as_json(value.value, depth + 1)
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(float(value))
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, str | Decimal | UUID):
+        return str(value)
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, PathLike):
+        return as_json(fspath(value))
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    elif hasattr(value, "model_dump") or hasattr(value, "tolist"):  # Pydantic's models, and NumPy's values.
+        return as_json(value.model_dump() if hasattr(value, "model_dump") else value.tolist(), depth + 1)
+    elif hasattr(value, "keys") and hasattr(value, "__getitem__"):  # A row of sqlite3 is no Mapping.
+        value = dict(value)
+    if isinstance(value, Mapping):
+        return {_key(as_json(key, depth + 1)): as_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, Iterable):
+        items = [as_json(item, depth + 1) for item in value]
+        return sorted(items, key=json.dumps) if isinstance(value, set | frozenset) else items
+    # The default repr holds an address, which would differ from run to run.
+    return f"<{type(value).__name__}>" if type(value).__repr__ is object.__repr__ else repr(value)
+
+
+def within_limit(result: Any) -> Any:
+    """A result that is too large becomes the start of its text, with a mark."""
+    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+    if len(text) <= MAX_RESULT_CHARACTERS:
+        return result
+    return f"{text[:MAX_RESULT_CHARACTERS]}\n[cut: the result has {len(text):,} characters]"
+
+
+def _key(key: Any) -> str:
+    return key if isinstance(key, str) else json.dumps(key, ensure_ascii=False)

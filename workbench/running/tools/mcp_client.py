@@ -1,0 +1,137 @@
+"""A case's MCP server, started for one trial."""
+
+import asyncio
+import json
+import logging
+import os
+import shlex
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp_types import CONNECTION_CLOSED, CallToolResult, TextContent
+from mcp_types import Tool as ServerTool
+
+from workbench.errors import WorkbenchError, suggestion
+from workbench.grading.formats import parse_json
+from workbench.running.scene import Scene
+from workbench.running.tools.json_values import as_json, within_limit
+from workbench.running.tools.tool import NoAnswer
+from workbench.running.workspace import ToolError
+from workbench.sandbox.clock import clock_environment
+from workbench.text import one_line
+
+SECONDS_TO_START, SECONDS_TO_SHOW_LIFE = 60, 2
+STDERR_SHOWN = 500
+# With no handler, the SDK's complaints about a server would be printed over the screen.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+
+class McpConnection:
+    """The SDK must be entered and left by one task, so the connection has its own."""
+
+    def __init__(self, scene: Scene, command: list[str], folder: Path) -> None:
+        frozen = scene.case.spec.frozen_time
+        env = os.environ | (clock_environment(frozen) if frozen else {})
+        env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+        env |= {"WORKBENCH_FOLDER": str(folder), "WORKBENCH_WORKSPACE": str(scene.workspace.folder)}
+        self._server = StdioServerParameters(command=command[0], args=command[1:], env=env, cwd=scene.case.folder)
+        self._name = f'The MCP server "{one_line(shlex.join(command))}"'
+        self._stderr = scene.resources.enter_context(tempfile.TemporaryFile("a+", errors="replace"))  # noqa: SIM115
+        self._tools: dict[str, ServerTool] = {}
+        self._client: Client | None = None
+        self._holder: asyncio.Task[None] | None = None
+        self._turn = asyncio.Lock()
+        scene.resources.push_async_callback(self._close)
+
+    async def find(self, name: str) -> ServerTool:
+        """`order.lookup` may be `order_lookup` or `lookup` there, as many servers allow no dot."""
+        await self._connected()
+        for spelling in (name, name.replace(".", "_"), name.rpartition(".")[2]):
+            if spelling in self._tools:
+                return self._tools[spelling]
+        raise WorkbenchError(f'{self._name} has no tool "{name}". {suggestion(name, self._tools)}')
+
+    async def call(self, name: str, args: dict[str, Any], seconds: float) -> Any:
+        """A server that has died or is stuck is started again for the next call."""
+        client = await self._connected()
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await client.call_tool(name, args)
+            result = within_limit(as_json(_result(reply)))
+        except TimeoutError:
+            await self._close_if_stuck(client)
+            raise NoAnswer(f"{self._name} took longer than {seconds:g} s.") from None
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code != CONNECTION_CLOSED:
+                raise ToolError(one_line(error.message, 1000)) from None
+            await self._close_if_stuck(client)
+            raise NoAnswer(f"{self._name} failed: {self._why(error)}") from None
+        if reply.is_error:
+            raise ToolError(result if isinstance(result, str) and result else json.dumps(result, ensure_ascii=False))
+        return result
+
+    async def _connected(self) -> Client:
+        async with self._turn:
+            if self._client is None:
+                ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+                holder = self._holder = asyncio.create_task(self._hold(ready))
+                either: list[asyncio.Future[Any]] = [ready, holder]
+                await asyncio.wait(either, timeout=SECONDS_TO_START, return_when=asyncio.FIRST_COMPLETED)
+                if not ready.done():
+                    error = holder.exception() if holder.done() else TimeoutError(f"no reply in {SECONDS_TO_START} s")
+                    raise WorkbenchError(f"{self._name} did not start: {self._why(error)} Try it by itself, in cases/.")
+                self._client = ready.result()
+            return self._client
+
+    async def _hold(self, ready: "asyncio.Future[Client]") -> None:
+        async with Client(stdio_client(self._server, self._stderr)) as client:  # type: ignore[arg-type]
+            cursor = None
+            while True:
+                page = await client.list_tools(cursor=cursor)
+                self._tools |= {tool.name: tool for tool in page.tools}
+                if not (cursor := page.next_cursor):
+                    break
+            ready.set_result(client)
+            await asyncio.Event().wait()
+
+    async def _close_if_stuck(self, client: Client) -> None:
+        try:
+            async with asyncio.timeout(SECONDS_TO_SHOW_LIFE):
+                await client.list_tools(cache_mode="refresh")
+        except Exception:
+            if client is self._client:
+                await self._close()
+
+    async def _close(self) -> None:
+        holder, self._holder, self._client = self._holder, None, None
+        if holder:
+            holder.cancel()
+            await asyncio.gather(holder, return_exceptions=True)
+
+    def _why(self, error: BaseException | None) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        log = self._stderr.fileno()
+        said = os.pread(log, STDERR_SHOWN, max(os.fstat(log).st_size - STDERR_SHOWN, 0)).decode(errors="replace")
+        last = f" It printed: {one_line(said, STDERR_SHOWN)}" if said.strip() else ""
+        return f"{one_line(str(error), 300)}.{last}"
+
+
+def _result(reply: CallToolResult) -> Any:
+    parts = [
+        part.text if isinstance(part, TextContent) else part.model_dump_json(exclude={"data"}, exclude_none=True)
+        for part in reply.content
+    ]
+    text = value = "\n".join(parts)
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            value = parse_json(text)
+    structured = reply.structured_content
+    # Python servers wrap whatever is not an object.
+    if isinstance(structured, dict) and list(structured) == ["result"] and structured != value:
+        return structured["result"]
+    return value if structured is None else structured

@@ -1,0 +1,80 @@
+"""A tool that answers from its fixture, and the recording of one."""
+
+import asyncio
+import heapq
+import json
+from collections import Counter
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from workbench.grading.values import canonical, shown
+from workbench.running.scene import Scene
+from workbench.running.tools.fixture import Entry, Fixture, merge_into_fixture
+from workbench.running.tools.tool import Handler, NoAnswer
+from workbench.running.workspace import ToolError
+
+MOST_COMPARED, COMPARED_CHARACTERS = 20, 300
+
+
+def replaying(scene: Scene, name: str, fixture: Fixture) -> Handler:
+    """Calls with the same arguments get their entries in order, and then the last one again."""
+    kept = (call for call in scene.trial.calls if call.tool == name and call.approval != "denied")
+    made = Counter(canonical(call.args) for call in kept)
+
+    async def answer(scene: Scene, args: dict[str, Any]) -> Any:
+        if not (entries := fixture.by_args.get(key := canonical(args))):
+            raise ToolError(f"No call to {name} was recorded with these arguments. {_nearest(fixture, args)}")
+        entry = entries[min(made[key], len(entries) - 1)]
+        made[key] += 1
+        if error := entry.get("error"):
+            raise ToolError(error)
+        return entry["result"]
+
+    return answer
+
+
+def recording(scene: Scene, live: Handler, path: Path, name: str) -> Handler:
+    """The fixture is written when the trial ends. An overrun or a crash is not the tool's answer, and is left out."""
+    entries: list[Entry] = []
+
+    async def answer(scene: Scene, args: dict[str, Any]) -> Any:
+        try:
+            result = await live(scene, args)
+        except ToolError as error:
+            if not isinstance(error, NoAnswer):
+                entries.append({"args": args, "error": str(error)})
+            raise
+        entries.append({"args": args, "result": result})
+        return result
+
+    async def write() -> None:
+        if entries:
+            await asyncio.to_thread(merge_into_fixture, path, name, scene.redactor.value(entries))
+
+    scene.resources.push_async_callback(write)
+    return answer
+
+
+def _nearest(fixture: Fixture, args: dict[str, Any]) -> str:
+    """By equal arguments first, and then by spelling."""
+    if not fixture.by_args:
+        return "Its fixture is empty."
+    wanted, spelt = {name: canonical(value) for name, value in args.items()}, _spelt(args)
+    pairs = _pairs(spelt)
+
+    def equal(other: dict[str, Any]) -> int:
+        return sum(canonical(other[name]) == wanted[name] for name in other.keys() & wanted.keys())
+
+    recorded = (entries[0]["args"] for entries in fixture.by_args.values())
+    close = heapq.nlargest(MOST_COMPARED, recorded, key=lambda other: (equal(other), -len(pairs ^ _pairs(_spelt(other)))))
+    nearest = max(close, key=lambda other: (equal(other), SequenceMatcher(None, spelt, _spelt(other)).ratio()))
+    return f"The nearest recorded are {shown(nearest, COMPARED_CHARACTERS)}."
+
+
+def _spelt(args: dict[str, Any]) -> str:
+    return json.dumps(args, sort_keys=True, ensure_ascii=False)[:COMPARED_CHARACTERS].casefold()
+
+
+def _pairs(text: str) -> set[str]:
+    return {text[index : index + 2] for index in range(len(text))}
