@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench docs
 
 run: .venv/.run-ready
 	@$(BIN)/workbench
@@ -18,6 +18,10 @@ lint: .venv/.test-ready
 
 bench: .venv/.test-ready
 	@set -e; for script in tests/benchmarks/[!_]*.py; do echo "== $$script"; PYTHONPATH=. $(BIN)/python "$$script"; done
+
+docs: .venv/.test-ready
+	$(BIN)/python -m scripts.reference
+	$(BIN)/python -m scripts.screenshot
 
 .venv/.run-ready .venv/.test-ready: .venv/.%-ready: pyproject.toml scripts/setup.sh
 	@PYTHON="$(PYTHON)" sh scripts/setup.sh $*

@@ -1,57 +1,23 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
 from tests.support.model_server import ModelServer, in_order
-from tests.support.projects import DARK, LIGHT, answer
+from tests.support.projects import answer
 from tests.support.screen import open_app, press, screen_text, see, see_no, type_text, until
 
-ORACLE = f"""\
-# The theme must be dark.
-not_covered = ["answer", "calls"]
-
-[[checks]]
-name = "theme is dark"  # our own grader
-kind = "python"
-function = "graders.py:grade"
-
-[[checks]]
-kind = "files"
-may_change = ["config.json"]
-
-[[samples]]
-name = "dark"
-expect = "correct"
-files = {{ "config.json" = '{DARK}' }}
-
-[[samples]]
-name = "still light"
-expect = "wrong"
-
-[[samples]]
-name = "reordered"
-expect = "equivalent"
-files = {{ "config.json" = '{{"port": 3000, "theme": "dark"}}' }}
-"""
-GRADER = """\
-import json
-
-def grade(evidence):
-    try:
-        pairs = json.loads(evidence.files["config.json"], object_pairs_hook=tuple)
-    except (KeyError, ValueError):
-        return False
-    return isinstance(pairs, tuple) and {test}
-"""
-THEME_ONLY = GRADER.format(test='dict(pairs).get("theme") == "dark"')
-WHOLE = GRADER.format(test='len(pairs) == 2 and dict(pairs) == {"theme": "dark", "port": 3000}')
+TUTORIAL = (Path(__file__).parents[3] / "docs/tutorial.md").read_text(encoding="utf-8")
+*FIRST_FILES, MENDED_GRADER = [
+    (path, text) for text, path in re.findall(r"```\w+\n(# (\S+)\n.*?)```", TUTORIAL, re.DOTALL)
+]
 
 
 @pytest.fixture
 def lenient(folder):
-    folder.case("theme", files={"config.json": LIGHT})
-    folder.write("oracles/theme.toml", ORACLE)
-    folder.write("oracles/graders.py", THEME_ONLY)
+    for path, text in FIRST_FILES:
+        folder.write(path, text)
     return folder
 
 
@@ -77,8 +43,10 @@ async def test_the_tutorial(lenient, size):
         await press(pilot, "w")
         await see(pilot, "theme · ✗ broken", "misjudged", "✗ passed")
         assert "# our own grader" in oracle_text(lenient)
-        lenient.write("oracles/graders.py", WHOLE)
+        lenient.write(*MENDED_GRADER)
         await see(pilot, "theme · ✓ trusted", "✓ theme", "4/4 samples")
+        await press(pilot, "r")
+        await see(pilot, "✓ completed", "✗ failed")
 
 
 async def test_the_offered_check_closes_the_hole_and_can_be_undone(lenient):
@@ -89,7 +57,7 @@ async def test_the_offered_check_closes_the_hole_and_can_be_undone(lenient):
         await see(pilot, "✓ trusted")
         await press(pilot, "u")
         await see(pilot, "? doubtful")
-        assert oracle_text(lenient) == ORACLE
+        assert oracle_text(lenient) == dict(FIRST_FILES)["oracles/theme.toml"]
 
 
 async def test_a_waiver_needs_a_reason_and_stays_in_view(lenient):
