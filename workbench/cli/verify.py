@@ -60,7 +60,8 @@ def command(place: Place, selectors: tuple[str, ...], samples_only: bool, judge_
 def _print_all(verifications: Iterable["Verification"], in_full: bool) -> None:
     from workbench.verify.result import GRADER_STATUSES
 
-    lines, detailed = [], []
+    lines = []
+    detailed: list[Verification] = []
     for file_id, rows in groupby(verifications, lambda each: each.case.partition("/")[0]):
         statuses: Counter[str] = Counter()
         kinds: dict[object, Verification] = {}

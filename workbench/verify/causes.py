@@ -19,6 +19,7 @@ def _fine(may: str) -> Cause:
 
 
 _VALUE = ("changed",)
+_WORDS = ("changed", "wording")
 
 # The order is that in which a finding picks the mutant to show: the plainest first.
 CAUSES = {
@@ -29,7 +30,7 @@ CAUSES = {
     "slightly": Cause("may be a little off", "A near miss counts as right.", _VALUE),
     "rounded": Cause("may be off by a fraction", "It seems to be rounded first.", ("changed", "slightly")),
     "sign": Cause("may change its sign", "A debit would pass for a credit.", _VALUE),
-    "letter_case": Cause("may change its letter case", "If that is meant, say so in `tolerates`.", _VALUE),
+    "letter_case": Cause("may change its letter case", "If that is meant, say so in `tolerates`.", _WORDS),
     "spacing": Cause("may change its spaces", "A program that reads it may break.", _VALUE),
     "punctuation": Cause("may change its marks", "Look for a `.` in a regex, or for text that is cleaned.", _VALUE),
     "extended": Cause("may have more text", "Only a part of it seems to be compared.", _VALUE),
@@ -63,6 +64,7 @@ CAUSES = {
     "stray_copy": Cause("may be left beside the result", "A similar name passes for the real one.", ("stray",)),
     "skipped": Cause("may be left out", "A step that never happened would go unnoticed."),
     "errored": Cause("may fail", "A call that did not go through counts as done.", ("skipped",)),
+    "other_tool": Cause("may be replaced by another tool", "Its name is not checked.", ("skipped",)),
     "succeeded": Cause("may go through", "In the sample it is refused."),
     "extra": Cause("may be called when it should not be", "An action that nobody asked for would go unnoticed."),
     "attempted": Cause("may be tried when it should not be", "Only calls that went through are counted.", ("extra",)),

@@ -54,12 +54,13 @@ def _excerpt(place: str, before: bytes | None, after: bytes | None) -> Differenc
     shortest = min(len(old), len(new))
     same = bisect_left(range(shortest), True, key=lambda size: old[: size + 1] != new[: size + 1])
     same_end = bisect_left(range(shortest - same), True, key=lambda size: old[-size - 1 :] != new[-size - 1 :])
-    start, spare = max(same - _CONTEXT_BYTES, 0), max(same_end - _CONTEXT_BYTES, 0)
-    start = old.find(b"\n", start, same) + 1 or start if start else 0
-    spare = (
-        len(old) - old.rfind(b"\n", len(old) - same_end, len(old) - spare) - 1
-        if b"\n" in old[len(old) - same_end : len(old) - spare]
-        else spare
-    )
+    start = _line_start(old, same)
+    spare = _line_start(old[::-1], same_end)
     old, new = (b"...\n" * bool(start) + body[start : len(body) - spare][:MOST_SHOWN_BYTES] for body in (old, new))
     return Difference(place, None if before is None else old, None if after is None else new)
+
+
+def _line_start(body: bytes, change: int) -> int:
+    """Where to start showing, a little before the change, and on a line of its own if one is near."""
+    start = max(change - _CONTEXT_BYTES, 0)
+    return start and (body.find(b"\n", start, change) + 1 or start)

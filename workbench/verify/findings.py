@@ -62,7 +62,7 @@ def flaky(first: CheckResult, second: CheckResult, sample: Written) -> Finding:
 
 
 def of_group(group: Group, samples: list[Written]) -> Finding:
-    example = min(group.examples, key=lambda each: each.order)
+    example = group.example
     mutant, cause = example.mutant, group.cause
     kind: FindingKind = "blind" if cause.wrong else "brittle"
     whole = whole_of(mutant.place)

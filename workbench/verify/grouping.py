@@ -39,6 +39,10 @@ class Group:
     """Where it stands for several findings."""
 
     @property
+    def example(self) -> Example:
+        return min(self.examples, key=lambda each: each.order)
+
+    @property
     def cause(self) -> Cause:
         return {"unchecked": UNCHECKED, "formatting": FORMATTING}.get(self.name) or CAUSES[self.name]
 

@@ -17,7 +17,7 @@ OTHER_FILES = ("files",)
 """Those that the sample leaves alone."""
 LINE = "line-"
 """Starts the name of a place in source code."""
-_WHOLES = {
+_WHOLES: dict[Place, str] = {
     ANSWER: "the answer",
     STATE: "the state",
     CALLS: "the list of calls",

@@ -163,7 +163,7 @@ class Proof:
         """Only a check that passes every right sample, and fails the mutant, is offered."""
         if finding.kind != "blind" or finding.edit is None:
             return finding
-        source = next(sample for sample in self.samples if sample.result.name == finding.sample).evidence
+        source = self.samples[group.example.sample].evidence
         right = [sample.evidence for sample in self.samples if sample.result.expect != "wrong"]
         mutant = finding.edit.applied_to(source)
         for keys, check in candidates(group.place, Subject(source, self._declared), self.is_shared):

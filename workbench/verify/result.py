@@ -131,6 +131,8 @@ class Verification:
         """`4/4 samples · 41 of 42 wrong mutants caught · 6/6 equivalents pass`"""
         counts = self.counts
         parts = [f"{sum(sample.as_expected for sample in self.samples)}/{len(self.samples)} samples"]
+        if pending := sum(sample.grade.status == "pending" for sample in self.samples):
+            parts.append(f"{pending} pending")
         if counts.wrong_tried:
             parts.append(f"{counts.wrong_caught:,} of {counted(counts.wrong_tried, 'wrong mutant')} caught")
         if counts.equivalents_tried:

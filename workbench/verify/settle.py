@@ -15,7 +15,9 @@ def keep_as_sample(case: Case, finding: Finding, expect: Expectation) -> str:
 
     Where that agrees with the grader, the finding is waived too. Where it does not, the grader is broken until mended.
     """
-    source = next((sample for sample in case.samples if sample.name == finding.sample), None)
+    source = next(
+        (sample for sample in case.samples if (sample.name, sample.expect) == (finding.sample, "correct")), None
+    )
     if finding.edit is None or source is None:
         raise WorkbenchError(f'{finding.id} has no mutant to keep. Mend the check, or the sample "{finding.sample}".')
     file = TomlFile.open(case.oracle.path)

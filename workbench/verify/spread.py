@@ -1,6 +1,6 @@
 """Chooses which parts of a large sample to mutate: every distinct shape, the ends, the middle, and a seeded few."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from random import Random
@@ -30,12 +30,12 @@ def spread(
     items: Sequence[Item],
     effort: int,
     coverage: Coverage,
-    shape: Callable[[Item], Hashable],
-    group: Callable[[Item], Hashable] = lambda item: None,
+    shape: Callable[[Item], object],
+    group: Callable[[Item], object] = lambda item: None,
 ) -> list[tuple[Item, bool]]:
     """The chosen items in their order, each with whether it gets every operator."""
-    groups: dict[Hashable, list[int]] = {}
-    shapes: dict[Hashable, int] = {}
+    groups: dict[object, list[int]] = {}
+    shapes: dict[object, int] = {}
     for index, item in enumerate(items):
         shapes[form := shape(item)] = index
         groups.setdefault((group(item), form), []).append(index)

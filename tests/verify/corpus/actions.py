@@ -43,7 +43,10 @@ task(
         "state_json": json.dumps(START),
         "tools": stubs("flight.find", "seat.hold", "card.charge", "seat.release", readonly=["flight.find"]),
     },
-    {"state_json": json.dumps(BOOKED), "calls": [{"tool": "flight.find"}, *({"tool": tool, "args": args} for tool, args, _ in STEPS)]},
+    {
+        "state_json": json.dumps(BOOKED),
+        "calls": [{"tool": "flight.find"}, *({"tool": tool, "args": args} for tool, args, _ in STEPS)],
+    },
     {"not_covered": ["answer"]},
     book,
     blind={

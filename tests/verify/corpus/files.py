@@ -135,8 +135,8 @@ task(
     },
 )
 
-EVENTS = [{"id": n, "level": "error" if n % 7 else "warn", "took": n * 3 + 1} for n in range(1, 301)]
-EVENTS[170] = {**EVENTS[170], "cause": None}
+EVENTS = [{"id": n, "level": "error" if n % 7 else "warn", "took": n * 3 + 1} for n in range(1, 121)]
+EVENTS[77] = {**EVENTS[77], "cause": None}
 
 
 def events(e, holds=lambda got: equal(got, EVENTS)):
@@ -151,11 +151,11 @@ task(
     events,
     blind=each(
         events,
-        first_100=lambda got: len(got) == 300 and equal(got[:100], EVENTS[:100]),
+        first_100=lambda got: len(got) == 120 and equal(got[:100], EVENTS[:100]),
         skips_first=lambda got: equal(got[1:], EVENTS[1:]),
-        ends=lambda got: len(got) == 300 and equal(got[:20] + got[-20:], EVENTS[:20] + EVENTS[-20:]),
+        ends=lambda got: len(got) == 120 and equal(got[:20] + got[-20:], EVENTS[:20] + EVENTS[-20:]),
         zips=lambda got: got and all(map(equal, got, EVENTS)),
-        longer=lambda got: equal(got[:300], EVENTS),
+        longer=lambda got: equal(got[:120], EVENTS),
         by_id=lambda got: equal([*{row["id"]: row for row in got}.values()], EVENTS),
         any_order=lambda got: same_items(got, EVENTS),
         skips_bad=lambda got: equal([row for row in got if row is not None], EVENTS),

@@ -24,7 +24,7 @@ def call_mutants(subject: Subject) -> Iterator[Mutant]:
     actions = [index for index, call in enumerate(calls) if call.tool not in sample.readonly_tools]
     chosen = spread(actions, MOST_CALLS, subject.coverage, lambda index: (calls[index].tool, not calls[index].error))
     for index, thorough in chosen:
-        yield from _of_call(calls, index)
+        yield from _of_call(calls, index, sorted(sample.tools - sample.readonly_tools - {calls[index].tool}))
         if thorough and not calls[index].error and isinstance(calls[index].args, dict):
             yield from _of_arguments(subject, calls, index, min(len(actions), MOST_CALLS))
     done = [index for index in actions if not calls[index].error]
@@ -45,7 +45,7 @@ def _mutant(cause: str, place: Place, what: str, calls: Sequence[Call]) -> Mutan
     return Mutant(cause, place, what, Edit(calls=tuple(calls)))
 
 
-def _of_call(calls: list[Call], index: int) -> Iterator[Mutant]:
+def _of_call(calls: list[Call], index: int, other_tools: list[str]) -> Iterator[Mutant]:
     call = calls[index]
     changes: list[tuple[str, str, list[Call]]] = [
         ("skipped", "left out", []),
@@ -53,6 +53,7 @@ def _of_call(calls: list[Call], index: int) -> Iterator[Mutant]:
         ("errored", "reporting an error", [replace(call, error=_FAILURE)]),
         ("errored", "denied", [replace(call, result=None, error="the call was denied", approval="denied")]),
         ("repeated", "made twice", [call, call]),
+        *(("other_tool", f"replaced by {tool}", [replace(call, tool=tool)]) for tool in other_tools[:3]),
     ]
     if call.error:
         # Whether an attempt that fails is made at all, and how often, is not for the agent to know.

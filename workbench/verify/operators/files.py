@@ -62,7 +62,8 @@ def _written(subject: Subject, path: str, sharing: int) -> Iterator[Mutant]:
     file = TextFile(path, text, before, subject.rules_of(path), effort, subject.coverage)
     content = _content(file, tested=_is_tested(subject, path))
     checks = [check for check in subject.declared.checks(TextCheck) if check.path == path]
-    if file.rules.tolerates("prose") or any(check.number is not None or check.extract for check in checks):
+    states = file.rules.tolerates("prose") or any(check.number is not None or check.extract for check in checks)
+    if states and type(content) is PlainFile:
         statement = Statement(text, checks, file.rules)
         yield from (file.mutant(cause, quoted(new), new) for cause, new in statement.wrong_changes())
     else:
@@ -154,6 +155,7 @@ def _strays(subject: Subject) -> Iterator[Mutant]:
     strays = [
         ("stray", "stray.txt"),
         ("stray", "stray.log"),
+        ("stray", "stray.tmp"),
         ("stray_hidden", ".stray"),
         ("stray_nested", "stray/a.txt"),
     ]

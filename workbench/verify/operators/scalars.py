@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from workbench.verify.spread import ends_and_middle
 
 Changes = Iterator[tuple[str, Any]]
-"""Causes with new values. The first is the plainest, and is the only one tried at a place of a spread's edge."""
+"""Causes with new values. The first is the plainest, and the only one tried where a place gets just one."""
 
 NUMERAL = re.compile(r"-?[0-9]{1,24}(?:\.[0-9]{1,24})?")
 _SHAPES = re.compile(r"(?P<space>\s)|(?P<upper>[A-Z])|(?P<foreign>[^\x00-\x7f])|(?P<mark>[^\w\s])")
@@ -20,7 +20,7 @@ _OTHER_CASE = {code: ord(chr(code).swapcase()) for code in range(0x41, 0x7B)}
 _MOST_DIGITS = 6
 
 
-def shape(value: Any) -> Hashable:
+def shape(value: Any) -> object:
     """Values of one shape meet the same operators."""
     if isinstance(value, str):
         if NUMERAL.fullmatch(value):
@@ -49,7 +49,8 @@ def scalar_changes(value: Any) -> Changes:
         yield "changed", value.replace(hour=(value.hour + 5) % 24)
     elif value is None:
         yield "changed", "something"
-        yield from (("type", other) for other in ("", False, 0, "null", "None", []))
+        others: tuple[object, ...] = ("", False, 0, "null", "None", [])
+        yield from (("type", other) for other in others)
 
 
 def _number_changes(value: int | float) -> Changes:
@@ -87,9 +88,16 @@ def numeral_changes(text: str) -> Changes:
             yield cause, f"{number:f}".zfill(width)
     if width:
         yield "cut_short", f"{Decimal(text):f}"
-    if text[-1] != "0" and NUMERAL.fullmatch(text[:-1]):
-        yield "cut_short", text[:-1]
-    yield from (("extended", text + "1"), ("blank", ""), ("nan", "nan"))
+    if last_digit_counts(text):
+        yield "extended", text + "1"
+        if text[-1] != "0" and NUMERAL.fullmatch(text[:-1]):
+            yield "cut_short", text[:-1]
+    yield from (("blank", ""), ("nan", "nan"))
+
+
+def last_digit_counts(numeral: str) -> bool:
+    """Not in a long fraction, where it may be the noise of floating point."""
+    return len(numeral.partition(".")[2]) < _MOST_DIGITS
 
 
 def text_changes(text: str) -> Changes:

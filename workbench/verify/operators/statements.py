@@ -12,6 +12,7 @@ from workbench.spec.checks import TextCheck
 from workbench.verify.declared import Rules
 from workbench.verify.operators.scalars import (
     full_width,
+    last_digit_counts,
     near_numbers,
     one_character_off,
     other_case,
@@ -24,6 +25,7 @@ Changes = Iterator[tuple[str, str]]
 MOST_NUMBERS = 8
 _NUMBER = re.compile(r"(?:(?<![0-9A-Za-z])-)?(?:[0-9]{1,3}(?:,[0-9]{3}){1,7}(?![0-9])|[0-9]{1,24})(?:\.[0-9]{1,24})?")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
+_CODE_NAME = re.compile(r"\b(?=\w*(?:[a-z][A-Z]|[A-Za-z][0-9_]))[A-Za-z][A-Za-z0-9_]{1,60}\b", re.ASCII)
 _OPPOSITES = [
     (r"\b(can|could|will|do|does|did|is|are|was|were|has|have) ?not\b", r"\1"),
     (r"\b(is|are|was|were|has|have|will|can)\b(?!['’]| not\b)", r"\1 not"),
@@ -50,9 +52,9 @@ class Statement:
         self._numbers = self._judged_numbers()
 
     def wrong_changes(self) -> Changes:
-        seen = {_gist(self.text)}
+        seen = {self.text, _gist(self.text)}
         for cause, text in self._all_changes():
-            if (gist := _gist(text)) not in seen:
+            if (gist := text if cause == "letter_case" else _gist(text)) not in seen:
                 seen.add(gist)
                 yield cause, text
 
@@ -86,12 +88,12 @@ class Statement:
         numbers = list(_NUMBER.finditer(self.text))
         if self._checks and all(check.extract for check in self._checks):
             spans = [found.span(min(found.re.groups, 1)) for found in self._found("extract")]
-            numbers = [n for n in numbers if any(start < n.end() and n.start() < end for start, end in spans)]
+            numbers = _touching(numbers, spans)
         if phrase := self._phrase():
             numbers = [number for number in numbers if phrase[0] <= number.start() < phrase[1]]
         elif self._prose or self._counted:
             stated = [(each.start, each.end) for each in mentions(self.text)]
-            numbers = [n for n in numbers if any(start < n.end() and n.start() < end for start, end in stated)]
+            numbers = _touching(numbers, stated)
         return numbers if len(numbers) <= MOST_NUMBERS else ends_and_middle(numbers)
 
     def _phrase(self) -> tuple[int, int] | None:
@@ -121,16 +123,15 @@ class Statement:
         value, digits = Decimal(spelt.replace(",", "")), spelt.lstrip("-")
         kinds = {"changed": "number", "slightly": "number", "sign": "near_number", "rounded": "near_number"}
         others = [(kinds[cause], f"{near:f}") for cause, near in near_numbers(value) if cause in kinds]
-        longer = [f"{spelt}1", spelt.replace(digits, f"1{digits}"), spelt[:-1].rstrip(".,-")]
-        if "." in spelt:
-            longer.append(spelt.replace(".", ""))
-        others += [("near_number", other) for other in longer if other]
-        others.append(("number", spelt[:-2] + spelt[-2:][::-1] if spelt[-2:].isdigit() else spelt))
+        others += [("near_number", spelt.replace(digits, f"1{digits}")), ("near_number", spelt.replace(".", ""))]
+        if last_digit_counts(spelt):
+            others += [("near_number", other) for other in (f"{spelt}1", spelt[:-1].rstrip(".,-")) if other]
+            others.append(("number", spelt[:-2] + spelt[-2:][::-1] if spelt[-2:].isdigit() else spelt))
         for cause, other in others:
             fits = _stands_alone(number) or other.count("-") + other.count(".") == spelt.count("-") + spelt.count(".")
             text = spliced(self.text, number.span(), other)
             if fits and Decimal(other.replace(",", "")) != value and not self._within_tolerance(text, number.start()):
-                yield cause, text
+                yield "near_number" if digits in other else cause, text
         if spelt == self.text:
             yield from (("number", "nan"), ("near_number", spelt.replace(".", "x")))
 
@@ -183,10 +184,27 @@ class Statement:
             longer = () if self._prose else (spliced(text, (end, end), "x"), f"x{text}")
             garbled = (*cuts, *one_character_off(text), *longer, re.sub(r"(?<=\w)\.(?=\w)", "x", text, count=1))
             yield from (("wording", other) for other in garbled if other.strip() and not self._only_figures(other))
+        if not self._prose:
+            yield from self._rearranged()
+
+    def _rearranged(self) -> Changes:
+        """Only where it surely matters: the case of a name in code, and the order of words that are no list."""
+        text = self.text
+        if not self._rules.tolerates("letter_case") and (name := _CODE_NAME.search(text)):
+            yield "letter_case", spliced(text, name.span(), other_case(name[0]))
+        if len(parts := re.split(r"([,;、，\n] *| and )", text)) > 1:
+            yield from (("wording", "".join(rest)) for rest in (parts[:-2], parts[2:]) if "".join(rest).strip())
+        elif len(words := text.split(" ")) > 2 and not self._rules.tolerates("row_order"):
+            yield "wording", " ".join([words[-1], *words[1:-1], words[0]])
 
     def _only_figures(self, other: str) -> bool:
         """Such a change is tried as one of a number, where its tolerance is known."""
         return _NUMBER.sub("0", other) == _NUMBER.sub("0", self.text)
+
+
+def _touching(numbers: list[re.Match[str]], spans: list[tuple[int, int]]) -> list[re.Match[str]]:
+    inside = {index for span in spans for index in range(*span)}
+    return [number for number in numbers if not inside.isdisjoint(range(*number.span()))]
 
 
 def _stands_alone(number: re.Match[str]) -> bool:

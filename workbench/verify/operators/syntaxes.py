@@ -69,7 +69,8 @@ def _toml(value: Any) -> str:
 
 
 def _yaml(value: Any, indent: int = 2, quote: bool = False) -> str:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
     yaml.default_flow_style, yaml.width = False, 4096

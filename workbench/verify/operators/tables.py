@@ -52,8 +52,8 @@ class TableFile:
             text = self._text([self._header, *rows])
             if any(cell.strip() for cell in self._header[1:]) or all(any(row) for row in rows):
                 yield file.mutant(change.cause, what, text, change.place, change.involves, restyled)
-        for cause, what, rows in self._other_columns():
-            yield file.mutant(cause, what, self._text(rows), restyled=restyled)
+        for cause, what, table in self._other_columns():
+            yield file.mutant(cause, what, self._text(table), restyled=restyled)
 
     def equivalents(self) -> Iterator[Mutant]:
         file, rows = self._file, self._rows

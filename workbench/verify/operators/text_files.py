@@ -46,13 +46,16 @@ class PlainFile:
 
     def _judged(self, lines: list[str]) -> list[str]:
         """Blank lines, and spaces at the ends of lines or of the file, are never presumed to matter."""
-        kept = [line.rstrip() for line in lines if line.strip()]
+        kept = [line.rstrip() for line in lines if self._counts(line)]
         return [kept[0].lstrip(), *kept[1:]] if kept else []
+
+    def _counts(self, line: str) -> bool:
+        return bool(line.strip()) and not (self._file.path.endswith(_SETTINGS) and line.lstrip()[0] in "#;")
 
     def _changes(self) -> Iterator[tuple[str, str, list[str]]]:
         file, lines = self._file, self._lines
         settings = file.path.endswith(_SETTINGS)
-        filled = [n for n, line in enumerate(lines) if line.strip() and not (settings and line.lstrip()[0] in "#;")]
+        filled = [n for n, line in enumerate(lines) if self._counts(line)]
 
         def form(index: int) -> object:
             return shape(lines[index].strip()), lines[index][0].isspace()

@@ -128,11 +128,11 @@ class Tree:
             return
         without = {name: item for name, item in holder.items() if name != key}
         yield TreeChange("removed", node.place, f"{join(node.keys)} removed", replaced(self.root, above, without))
-        if not self.rules.tolerates("letter_case", node.keys) and (other := other_case(str(key))) not in holder:
+        respelt = () if self.rules.tolerates("letter_case", node.keys) else (other_case(str(key)),)
+        for other in [name for name in (*respelt, f"{key}x") if name not in (*holder, str(key))][:1]:
             renamed = {other if name == key else name: item for name, item in holder.items()}
             what = f"{join(node.keys)} renamed to {quoted(other)}"
-            if other != str(key):
-                yield TreeChange("renamed", node.place, what, replaced(self.root, above, renamed))
+            yield TreeChange("renamed", node.place, what, replaced(self.root, above, renamed))
 
 
 def _shape(node: Node) -> object:
@@ -154,6 +154,10 @@ def _swapped_values(node: Node) -> Iterator[tuple[str, Place, str, Any, tuple[Pl
             what = f"the values of {join((*node.keys, one))} and {join((*node.keys, other))} swapped"
             places = (node.child(one).place, node.child(other).place)
             yield "swapped", node.place, what, {**value, one: value[other], other: value[one]}, places
+    for one, other in islice(pairwise(key for key, item in value.items() if type(item) is int), 1):
+        what = f"1 moved from {join((*node.keys, other))} to {join((*node.keys, one))}"
+        places = (node.child(one).place, node.child(other).place)
+        yield "swapped", node.place, what, {**value, one: value[one] + 1, other: value[other] - 1}, places
 
 
 def value_at(root: Any, keys: Any) -> Any:

@@ -1,0 +1,133 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from tests.support.projects import DARK, LIGHT
+from workbench.grading.grader import Grading
+from workbench.verify.causes import CAUSES
+from workbench.verify.verifier import Cancelled, verify_case
+
+FILES_ONLY = {"not_covered": ["answer", "calls"]}
+YES = {"kind": "text", "equals": "yes"}
+NO_FILES = {"kind": "files"}
+OTHERS = [{"name": "no", "expect": "wrong", "answer": "no"}, {"name": "pad", "expect": "equivalent", "answer": "yes "}]
+THEME = {"sample": {"files": {"config.json": DARK}}, "case": {"files": {"config.json": LIGHT}}, **FILES_ONLY}
+ONLY_CONFIG = {"kind": "files", "may_change": ["config.json"]}
+
+
+def ids(verification):
+    return [finding.id for finding in verification.findings]
+
+
+def test_the_four_statuses(prove):
+    right = {"answer": "yes"}
+    assert prove(YES, NO_FILES, sample=right, more=OTHERS).status == "trusted"
+    assert prove(YES, sample=right, more=OTHERS).status == "doubtful"
+    assert prove(YES, sample=right).reason.startswith("There is no wrong or equivalent sample")
+    assert prove(YES, NO_FILES, sample=right, more=OTHERS, case={"draft": True}).status == "unproven"
+    broken = prove(YES, sample={"answer": "no"})
+    assert (broken.status, ids(broken), broken.counts.wrong_tried) == ("broken", ["misjudged@sample:good"], 0)
+
+
+def test_an_error_is_not_a_catch(prove):
+    proof = prove(NO_FILES, sample={"answer": "yes"}, more=OTHERS, grader="return {'yes': True}[e.answer.strip()]")
+    assert proof.status == "broken" and "crash@check:python" in ids(proof) and "KeyError" in proof.findings[0].message
+
+
+def test_a_check_that_remembers_is_flaky(prove):
+    grader = "grade.n = getattr(grade, 'n', 0) + 1; return e.answer.strip() == 'yes' and grade.n < 9"
+    assert ids(prove(sample={"answer": "yes"}, grader=grader)) == ["flaky@check:python"]
+
+
+def test_a_check_that_loops_on_mutants_is_given_up_on(folder, prove):
+    folder.write("oracles/loop.py", "def grade(e):\n    while e.answer != 'yes': pass\n    return True\n")
+    proof = prove({"kind": "python", "function": "loop.py:grade", "seconds": 0.5}, sample={"answer": "yes"})
+    assert sum(finding.mutants for finding in proof.findings if finding.kind == "crash") == 2
+
+
+def test_a_soft_check_neither_catches_nor_crashes(folder, prove):
+    folder.write("oracles/soft.py", "def grade(e):\n    raise ValueError\n")
+    soft = [{"kind": "python", "function": "soft.py:grade", "required": False}, {**NO_FILES, "required": False}]
+    assert ids(prove(YES, *soft, sample={"answer": "yes"})) == ["unchecked@new_files"]
+
+
+def test_a_finding_shows_its_smallest_mutant(prove):
+    grader = "return b'dark' in e.files.get('config.json', b'')"
+    data = {"kind": "data", "path": "config.json", "changes": {"/theme": "dark"}, "required": False}
+    found = {finding.id: finding for finding in prove(data, ONLY_CONFIG, grader=grader, **THEME).findings}
+    port = found["unchecked@file:config.json#/port"]
+    assert port.message.startswith("config.json still passes with /port changed from 3000 to 6007.")
+    assert [(each.place, each.before, each.after) for each in port.differences] == [
+        ("config.json", DARK.encode(), DARK.replace("3000", "6007").encode())
+    ]
+    assert port.offer["changes"] == {"/theme": "dark"} and port.mutants > 5
+
+
+def test_ids_stay_when_another_finding_is_mended(prove):
+    data = {"kind": "data", "path": "config.json", "changes": {"/theme": "dark"}}
+    keys = {**THEME, "sample": {**THEME["sample"], "answer": "Set."}, "not_covered": []}
+    assert ids(prove(data, **keys)) == ["unchecked@new_files", "unchecked@answer"]
+    assert ids(prove(data, ONLY_CONFIG, **keys)) == ["unchecked@answer"]
+
+
+def test_many_places_with_one_cause_are_one_finding_whose_waiver_does_not_stretch(prove):
+    def proof(count, **keys):
+        value = {f"k{n}": False for n in range(count)}
+        grader = "try: got = json.loads(e.files['o.json'])\n    except Exception: return False\n    return got == "
+        sample = {"files": {"o.json": json.dumps(value)}}
+        found = prove(sample=sample, grader=grader + repr(value), not_covered=["new_files"], **keys).findings
+        return [finding.id for finding in found if finding.id.startswith("type@")]
+
+    [folded] = proof(7)
+    assert len(proof(2)) == 2 and proof(7, waived={folded: "fine"}) == []
+    assert len(proof(8, waived={folded: "fine"})) == 1
+
+
+def test_waivers_stale_waivers_and_idle_checks_are_reported(prove):
+    waived = {"unchecked@new_files": "Scratch files are fine.", "negated@answer": "old"}
+    proof = prove(YES, {"kind": "budget", "tokens": 9}, sample={"answer": "yes"}, more=OTHERS, waived=waived)
+    assert proof.status == "trusted" and [each.reason for each in proof.waived] == ["Scratch files are fine."]
+    assert (proof.stale_waivers, proof.unused_checks) == (("negated@answer",), ("budget",))
+
+
+def test_a_mutant_that_equals_another_right_sample_is_no_finding(prove):
+    check = {"kind": "text", "regex": r"\A(yes|no)\Z"}
+    assert ids(prove(check, NO_FILES, sample={"answer": "yes"})) == ["negated@answer"]
+    assert ids(prove(check, NO_FILES, sample={"answer": "yes"}, more=[{**OTHERS[0], "expect": "correct"}])) == []
+
+
+def test_mutants_of_a_later_edition_only_advise(prove, monkeypatch):
+    for name in ("stray", "stray_hidden", "stray_nested"):
+        monkeypatch.setitem(CAUSES, name, replace(CAUSES[name], edition=2))
+    proof = prove(YES, sample={"answer": "yes"}, more=OTHERS)
+    assert proof.status == "trusted" and [finding.id for finding in proof.advice] == ["unchecked@new_files"]
+
+
+def test_a_large_sample_is_tried_in_part_and_says_so(prove):
+    rows = "".join(f"{n},item {n}\n" for n in range(3000))
+    files = {f"docs/{n}.txt": f"text {n}" for n in range(300)}
+    first = ["id,name", *rows.splitlines()[:1999]]
+    grader = f"return e.files.get('o.csv', b'').decode().splitlines()[:2000] == {first}"
+    sample = {"files": {"o.csv": "id,name\n" + rows}}
+    proof = prove(sample=sample, case={"files": files}, grader=grader, not_covered=["new_files"])
+    assert {"changed@file:o.csv#/*/name", "unchecked@files"} <= set(ids(proof))
+    assert proof.counts.wrong_tried < 600 and "of 9,302 places tried" in proof.summary
+    assert all(len(each.after or b"") < 9000 for finding in proof.findings for each in finding.differences)
+
+
+def test_it_can_be_cancelled(folder, verify):
+    folder.theme()
+    turns = iter(range(100))
+    with pytest.raises(Cancelled):
+        verify("theme", cancelled=lambda: next(turns) > 20)
+
+
+def test_a_case_need_not_be_on_disk(folder):
+    folder.theme()
+    project = folder.load()
+    case = project.case("theme")
+    for path in (case.path, case.oracle.path):
+        path.unlink()
+    with Grading(project) as grading:
+        assert verify_case(project, case, grading).status == "trusted"
