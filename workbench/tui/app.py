@@ -129,6 +129,11 @@ class WorkbenchApp(KeyboardApp, inherit_bindings=False):
         """False if the command line or the settings turn it off."""
         return self.project.sandbox if self.project else self._sandbox
 
+    async def turn_sandbox_off(self) -> None:
+        """Until the app quits."""
+        self._sandbox = False
+        await self.reload()
+
     @property
     def tab(self) -> "Tab | None":
         """The active tab, once it is mounted."""

@@ -124,6 +124,10 @@ class CasePane(Pane):
         self._statuses.update(statuses)
         self._list.refresh()
 
+    def status_of(self, case_id: str) -> str:
+        """The grader's status. A dataset's row that has none of its own has the dataset's."""
+        return self._statuses.get(case_id) or self._statuses.get(case_id.partition("/")[0], "unverified")
+
     def set_notes(self, notes: Mapping[str, Shown]) -> None:
         """Replace the results, such as `2/3`, shown at the right, by the id of a case or of a dataset."""
         self._notes = dict(notes)

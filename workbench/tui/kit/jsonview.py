@@ -1,6 +1,7 @@
 """A JSON value as a tree that folds. Only unfolded branches are walked, and only rows in view are drawn."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -17,6 +18,14 @@ UNFOLDED_AT_FIRST = 60
 _PREVIEW = 400
 
 
+@dataclass(frozen=True, slots=True)
+class Later:
+    """A branch that is costly to make, and so is made only when it is unfolded or copied."""
+
+    hint: str
+    make: Callable[[], object]
+
+
 @dataclass(slots=True)
 class _Node:
     key: str
@@ -28,6 +37,11 @@ class _Node:
     def size(self) -> int:
         return len(self.value) if isinstance(self.value, dict | list | tuple) else 0
 
+    def made(self) -> "_Node":
+        if isinstance(self.value, Later):
+            self.value = self.value.make()
+        return self
+
     def children(self) -> list["_Node"]:
         if isinstance(self.value, dict):
             return [_Node(str(key), value, self.depth + 1) for key, value in self.value.items()]
@@ -36,6 +50,8 @@ class _Node:
 
 
 def _preview(value: object) -> tuple[str, str]:
+    if isinstance(value, Later):
+        return value.hint, MUTED
     if isinstance(value, dict):
         return f"{{{counted(len(value), 'key') if value else ''}}}", MUTED
     if isinstance(value, list | tuple):
@@ -73,7 +89,7 @@ class JsonView(RowList):
         return bool(self._shown)
 
     def copy_value(self) -> None:
-        value = self._shown[self.cursor or 0].value
+        value = self._shown[self.cursor or 0].made().value
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2, default=repr)
         self.app.copy_to_clipboard(text.encode(errors="backslashreplace").decode())
         toast(self, f"Copied {counted(len(text), 'character')}.")
@@ -81,7 +97,7 @@ class JsonView(RowList):
     def choose_row(self) -> None:
         if self.cursor is None:
             return
-        node = self._shown[self.cursor]
+        node = self._shown[self.cursor].made()
         if node.unfolded:
             self._fold(self.cursor)
         elif node.size:
@@ -104,6 +120,6 @@ class JsonView(RowList):
 
     def _line(self, index: int) -> Text:
         node = self._shown[index]
-        fold = "  " if not node.size else "− " if node.unfolded else "+ "
+        fold = "− " if node.unfolded else "+ " if node.size or isinstance(node.value, Later) else "  "
         key = f"{node.key[:_PREVIEW]}: " if node.key else ""
         return join(("  " * node.depth + fold, MUTED), (key, ACCENT), _preview(node.value))

@@ -1,0 +1,225 @@
+"""Lets a person stop trials at their tool calls, and decide what happens next."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.events import Intervention, ToolCall
+from workbench.evidence.trial import Trial
+from workbench.grading.grader import Grading
+from workbench.models.messages import CallRequest
+from workbench.running.scene import Scene
+from workbench.running.supervision import Decision, Outcome, Supervisor
+from workbench.spec.expressions import ExpressionError, evaluate
+from workbench.text import one_line
+
+CALL_VARIABLES = ("tool", "args")
+"""What a condition can name of the coming call, beside all that an `expr` check can."""
+
+Choice = Literal["approve", "deny", "edit", "result", "error", "message"]
+
+
+@dataclass(frozen=True, slots=True)
+class Breakpoints:
+    every_call: bool = False
+    tools: frozenset[str] = frozenset()
+    condition: str = ""
+    tool_error: bool = False
+    regression: bool = False
+    """After a call that turns the grade from passed to failed."""
+
+
+@dataclass(eq=False)
+class Pause:
+    """A trial that waits for a person."""
+
+    slot: int
+    trial: Trial
+    reason: str
+    request: CallRequest | None
+    """The call that is about to be made, as edited. None where it stopped after a call."""
+    asks: bool = False
+    """The case wants this call approved or denied, and nothing else will do."""
+    refusals: dict[Choice, str] = field(default_factory=dict)
+    """What cannot be done here, and why."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Order:
+    intervention: Intervention | None = None
+    decision: Decision | None = None
+    releases: bool = True
+
+
+class Debugger(Supervisor):
+    """Supervises one run. Everything but the methods of `Supervisor` may be used from any thread."""
+
+    def __init__(
+        self, grading: Grading, breakpoints: Breakpoints, changed: Callable[[], None], stepping: bool = False
+    ) -> None:
+        """With `stepping`, each trial pauses before its first call. `changed` is told when a pause begins or ends."""
+        self.breakpoints = breakpoints
+        self._grading, self._changed, self._all_stepping = grading, changed, stepping
+        self._stepping: dict[int, bool] = {}
+        self._pauses: dict[int, tuple[Pause, Callable[[_Order], object]]] = {}
+        self._turns: WeakKeyDictionary[Scene, asyncio.Lock] = WeakKeyDictionary()
+
+    @property
+    def pauses(self) -> dict[int, Pause]:
+        """By slot, the longest waiting first."""
+        return {slot: pause for slot, (pause, _) in self._pauses.copy().items()}
+
+    def is_stepping(self, slot: int) -> bool:
+        return self._stepping.get(slot, self._all_stepping)
+
+    def pause(self, slot: int) -> None:
+        """Before the trial's next call."""
+        self._stepping[slot] = True
+
+    def step(self, pause: Pause) -> None:
+        self._stepping[pause.slot] = True
+        self._give(pause, _Order())
+
+    def go_on(self, slot: int) -> None:
+        """To the next breakpoint."""
+        self._stepping[slot] = False
+        if (pause := self.pauses.get(slot)) and not pause.asks:
+            self._give(pause, _Order())
+
+    def all_go_on(self) -> None:
+        self._all_stepping, self._stepping = False, {}
+        for slot in self.pauses:
+            self.go_on(slot)
+
+    def settle(self, pause: Pause, approved: bool) -> None:
+        choice: Choice = "approve" if approved else "deny"
+        request = _pending(pause, choice)
+        self._give(pause, _Order(Intervention(action=choice, detail=request.tool), Decision(request, approved)))
+
+    def edit(self, pause: Pause, args: dict[str, Any]) -> None:
+        """The trial stays paused."""
+        request = _pending(pause, "edit")
+        said = Intervention(action="edit", detail=f"{request.tool}: {_json(request.args)} became {_json(args)}")
+        edited = replace(request, args=args, malformed=None)
+        self._give(pause, _Order(said, Decision(edited), releases=False))
+        pause.request = edited
+
+    def answer_for_tool(self, pause: Pause, outcome: Outcome) -> None:
+        """The agent gets this result or error, and the tool does not run."""
+        choice: Choice = "result" if outcome.error is None else "error"
+        request = _pending(pause, choice)
+        said = Intervention(action=choice, detail=f"{request.tool}: {outcome.error or _json(outcome.result)}")
+        self._give(pause, _Order(said, Decision(request, outcome=outcome)))
+
+    def send_message(self, pause: Pause, text: str) -> None:
+        """It goes with the model's next request. The trial stays paused."""
+        if refusal := pause.refusals.get("message"):
+            raise WorkbenchError(refusal)
+        self._give(pause, _Order(Intervention(action="message", detail=text), releases=False))
+
+    async def before_call(self, scene: Scene, request: CallRequest) -> Decision:
+        if reason := self._reason_before(scene, request):
+            return await self._wait(scene, reason, request) or Decision(request)
+        return Decision(request)
+
+    async def after_call(self, scene: Scene, call: ToolCall) -> None:
+        if self.breakpoints.tool_error and call.error is not None:
+            await self._wait(scene, f"{call.tool} failed: {one_line(call.error, 200)}", None)
+        elif self.breakpoints.regression and (reason := await self._regression(scene, call)):
+            await self._wait(scene, reason, None)
+
+    async def approve(self, scene: Scene, request: CallRequest) -> bool | None:
+        decision = await self._wait(scene, f"{request.tool} needs your approval", request, asks=True)
+        return decision.approved if decision else None
+
+    def _reason_before(self, scene: Scene, request: CallRequest) -> str:
+        breakpoints = self.breakpoints
+        if request.tool in breakpoints.tools:
+            return f"break on {request.tool}"
+        if breakpoints.condition:
+            from workbench.grading.kinds.expr import variables
+
+            values = {**variables(scene.timeline.evidence()), "tool": request.tool, "args": request.args}
+            # Most calls lack the arguments that a condition names, and it does not hold for those.
+            with suppress(ExpressionError):
+                if evaluate(breakpoints.condition, values):
+                    return f"{breakpoints.condition} holds"
+        return "stepping" if breakpoints.every_call or self.is_stepping(scene.slot) else ""
+
+    async def _regression(self, scene: Scene, call: ToolCall) -> str:
+        oracle, timeline = scene.case.oracle, scene.timeline
+        with scene.paused():
+            before, after = timeline.evidence(call.seq), timeline.evidence(call.seq + 1)
+            grade = await asyncio.to_thread(self._grading.grade, oracle, after, paid=False)
+            if grade.status != "failed":
+                return ""
+            # Pending is the best that a step can get where a judge or a person has the last word.
+            earlier = await asyncio.to_thread(self._grading.grade, oracle, before, paid=False)
+        if earlier.status not in ("passed", "pending"):
+            return ""
+        return f"{call.tool} turned the grade from {earlier.status} to failed"
+
+    async def _wait(
+        self, scene: Scene, reason: str, request: CallRequest | None, asks: bool = False
+    ) -> Decision | None:
+        loop, orders = asyncio.get_running_loop(), asyncio.Queue[_Order]()
+        shown = request and replace(request, args=scene.redactor.value(request.args))
+        pause = Pause(scene.slot, scene.trial, reason, shown, asks, _refusals(scene, request, asks))
+        with scene.paused():
+            # An agent's program may make several calls at once, and a person decides on one at a time.
+            async with self._turns.setdefault(scene, asyncio.Lock()):
+                self._pauses[scene.slot] = pause, lambda order: loop.call_soon_threadsafe(orders.put_nowait, order)
+                try:
+                    decision = await self._obey(scene, orders)
+                finally:
+                    self._pauses.pop(scene.slot, None)
+                    self._changed()
+        # The person saw the call with its secrets hidden. Unless they edited it, the tool gets the real one.
+        return replace(decision, request=request) if decision and request and decision.request is shown else decision
+
+    async def _obey(self, scene: Scene, orders: asyncio.Queue[_Order]) -> Decision | None:
+        decision = None
+        while True:
+            self._changed()
+            order = await orders.get()
+            if said := order.intervention:
+                if said.action == "message":
+                    scene.inbox.append(said.detail)
+                scene.record(said)
+            decision = order.decision or decision
+            if order.releases:
+                return decision
+
+    def _give(self, pause: Pause, order: _Order) -> None:
+        waiting, send = self._pauses.get(pause.slot, (None, None))
+        if waiting is not pause or send is None:
+            raise WorkbenchError("That trial is no longer paused.")
+        if order.releases:
+            self._pauses.pop(pause.slot, None)
+        send(order)
+
+
+def _pending(pause: Pause, choice: Choice) -> CallRequest:
+    if pause.request is None or choice in pause.refusals:
+        raise WorkbenchError(pause.refusals[choice])
+    return pause.request
+
+
+def _refusals(scene: Scene, request: CallRequest | None, asks: bool) -> dict[Choice, str]:
+    refusals: dict[Choice, str] = {}
+    if request is None:
+        made = "That call is made already. Step on to the next, or fork from before it."
+        refusals = {"approve": made, "deny": made, "edit": made, "result": made, "error": made}
+    elif asks:
+        settle = "This call awaits your approval. To change such a call, break on its tool."
+        refusals = {"edit": settle, "result": settle, "error": settle}
+    return refusals
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

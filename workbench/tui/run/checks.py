@@ -1,0 +1,69 @@
+"""What the checks say of a trial, why it stopped, and whose problem that is."""
+
+import json
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from workbench.analysis.categories import diagnose
+from workbench.grading.grade import Grade
+from workbench.running.debugger import Pause
+from workbench.store.records import TrialRow
+from workbench.tui.kit.status import GRADE, STOP
+from workbench.tui.kit.text import INFO, MUTED, SPECIAL, WARN, join, safe
+from workbench.tui.run.trace import as_text
+
+MOST_SHOWN_CHARACTERS = 50_000
+_WORST_FIRST = {"failed": 0, "error": 1, "pending": 2, "passed": 3}
+
+
+def shortened(text: str) -> str:
+    hidden = len(text) - MOST_SHOWN_CHARACTERS
+    return f"{text[:MOST_SHOWN_CHARACTERS]}… and {hidden:,} more characters" if hidden > 0 else text
+
+
+def check_lines(grade: Grade, roomy: bool) -> Iterator[Text]:
+    """The worst first. Where room is short, those that passed share a line."""
+    passed = []
+    for check in sorted(grade.checks, key=lambda check: (_WORST_FIRST[check.status], not check.required)):
+        mark = GRADE[check.status]
+        notes = ["safety"] * (check.layer == "safety") + ["soft"] * (not check.required) + [check.by] * bool(check.by)
+        name = join((f"{mark.symbol} {check.name}", mark.style), (f" ({', '.join(notes)})" if notes else "", MUTED))
+        if check.status == "passed" and not roomy and not check.reason:
+            passed.append(name)
+        else:
+            yield join(name, check.reason, between=": ")
+    if passed:
+        yield join(*passed, between="  ")
+
+
+def ending_lines(row: TrialRow, roomy: bool) -> Iterator[Text]:
+    if row.stop:
+        yield join(STOP[row.stop].text, shortened(row.detail) or STOP[row.stop].meaning, between=": ")
+    yield from check_lines(row.grade, roomy)
+    if not row.graded:
+        yield safe("… It is not graded yet.", INFO)
+    gap = [Text()] if roomy else []
+    if row.answer or not row.stop:
+        yield from [*gap, join(("Answer: ", MUTED), shortened(row.answer) or ("none", MUTED))]
+    if diagnosis := diagnose(row):
+        corrected = " (corrected)" if diagnosis.corrected else ""
+        yield from [*gap, join(("Category: ", MUTED), (diagnosis.category, SPECIAL), (corrected, MUTED))]
+        yield join(("Evidence: ", MUTED), shortened(diagnosis.evidence))
+        yield join(("Usual fix: ", MUTED), diagnosis.usual_fix)
+
+
+def call_lines(tool: str, args: object) -> Iterator[Text]:
+    yield safe(tool, f"bold {WARN}")
+    if not isinstance(args, dict):
+        yield safe(shortened(json.dumps(args, ensure_ascii=False)))
+        return
+    for key, value in args.items():
+        yield join((f"  {key}: ", MUTED), shortened(as_text(value)))
+
+
+def pause_lines(pause: Pause) -> Iterator[Text]:
+    if pause.request:
+        yield from call_lines(pause.request.tool, pause.request.args)
+    else:
+        yield safe(pause.reason, WARN)

@@ -1,0 +1,178 @@
+"""All that is known of one step, and the trace: every event as a span in a tree."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from workbench.evidence.events import Change, Event, Intervention, ModelStep, ToolCall
+from workbench.evidence.requests import request_at
+from workbench.text import counted
+from workbench.tui.kit.actions import Action, Offer, offers_of
+from workbench.tui.kit.dialogs import Dialog, Note
+from workbench.tui.kit.jsonview import JsonView, Later
+from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.text import ACCENT, BAD, MUTED, SPECIAL, Shown, bar, join, safe
+from workbench.tui.run.trace import Trace, dollars, duration, event_line
+
+DEEPEST_SPAN = 6
+_BUDGET_NAMES = {"model_requests": "requests", "tool_calls": "calls", "tokens": "tokens", "cost": "dollars"}
+
+
+def _model_step(trace: Trace, event: Event | None) -> ModelStep | None:
+    """The request that the event is, or that asked for it. For the end, a request that nothing followed."""
+    if event is None and trace.events:
+        event = trace.trial.events[trace.events - 1]
+    elif isinstance(event, ToolCall) and event.parent is not None:
+        event = trace.trial.events[event.parent]
+    return event if isinstance(event, ModelStep) else None
+
+
+def event_value(trace: Trace, event: Event | None) -> dict[str, Any]:
+    """As JSON. None stands for the end of the trial."""
+    trial, step = trace.trial, _model_step(trace, event)
+    value: dict[str, Any] = {}
+    if event is None:
+        value = {"stop": trial.stop, "detail": trial.detail, "answer": trial.answer}
+    elif not isinstance(event, ModelStep):
+        names = ("tool", "args", "result", "error", "approval", "text", "granted", "reason", "wait", "state")
+        value = {name: getattr(event, name, None) for name in names}
+        if isinstance(event, Intervention):
+            value[event.action] = event.detail
+        if isinstance(event, Change) and event.changes:
+            value["changed files"] = list(event.changes)
+        if event.seq == 0:
+            value["system prompt"] = trial.start.system_prompt or None
+    if step:
+        reply = {"text": step.text, "calls": step.calls, "error": step.error, "finish": step.finish}
+        sent = Later("the whole request", partial(request_at, trial.events, step.seq))
+        value["model was sent"] = None if step.sent is None else sent
+        reply = {key: part for key, part in reply.items() if part}
+        value["model replied"] = reply if step is event else Later("its whole reply", lambda: reply)
+    return {key: part for key, part in value.items() if part is not None and (part != "" or key == "result")}
+
+
+def fact_lines(trace: Trace, event: Event | None) -> Iterator[Text]:
+    used = trace.timeline.usage(event.seq + 1 if event else None)
+    if event is None:
+        requests = "" if used.model_requests is None else counted(used.model_requests, "request")
+        tokens = "tokens unknown" if used.tokens is None else counted(used.tokens, "token")
+        yield join(
+            ("In all: ", MUTED), join(duration(used.seconds), requests, tokens, dollars(used.cost), between=" · ")
+        )
+    else:
+        when = join(
+            f"at {duration(event.at)}", f"took {duration(event.seconds)}" if event.seconds else "", between=" · "
+        )
+        copied = {"fork": "kept from the forked trial", "case": "the case's fixed history", "": ""}[event.inherited]
+        yield join(when, (copied, SPECIAL), between=" · ")
+    if event and (step := _model_step(trace, event)):
+        counts = ("?" if count is None else f"{count:,}" for count in (step.input_tokens, step.output_tokens))
+        tokens = "{} in, {} out".format(*counts) + (f", {step.cached_tokens:,} cached" if step.cached_tokens else "")
+        facts = (
+            step.model,
+            duration(step.seconds),
+            tokens,
+            dollars(step.cost),
+            counted(step.retries, "retry", "retries"),
+        )
+        yield join(("Model: ", MUTED), join(*facts, between=" · "))
+    left = []
+    for name, most in trace.trial.start.budget.items():
+        if (spent := getattr(used, name, None)) is not None:
+            left.append(
+                f"{round(max(most - spent, 0), 4 if name == 'cost' else None):,} {_BUDGET_NAMES.get(name, 's')}"
+            )
+    if left:
+        yield join(("Budget left: ", MUTED), join(*left, between=" · "))
+
+
+class DetailPane(Pane):
+    DEFAULT_CSS = "DetailPane Note { height: 3; }"
+
+    def __init__(self) -> None:
+        super().__init__("Detail")
+        self.facts, self.json = Note(), JsonView()
+        self._drawn: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self.facts
+        yield self.json
+
+    def show(self, trace: Trace | None, event: Event | None) -> None:
+        drawn = (trace, event.seq if event else trace and (trace.events, trace.trial.ended))
+        if drawn != self._drawn:
+            self._drawn = drawn
+            self.facts.show(fact_lines(trace, event) if trace else ())
+            if trace and (value := event_value(trace, event)):
+                self.json.show_value(value)
+            else:
+                self.json.clear()
+
+
+class TraceDialog(Dialog[int]):
+    """Answers with the event that the cursor was left on."""
+
+    ACTIONS = (
+        Action("tab", "spans or detail", "Move between the spans and the detail.", "focus_next"),
+        Action("escape q", "close", "Close the dialog.", "close"),
+    )
+    DEFAULT_CSS = """
+    TraceDialog {
+        & #spans { height: 2fr; }
+        & DetailPane { height: 3fr; border: none; border-top: solid $border-blurred; }
+        & DetailPane:focus-within { border: none; border-top: heavy $border; }
+        & KeyBar { margin-top: 0; }
+    }
+    """
+
+    def __init__(self, title: Shown, trace: Trace, seq: int) -> None:
+        super().__init__(title, classes="large")
+        self._trace, self._events = trace, trace.trial.events[: trace.events]
+        # A span lasts until the last of those below it has ended.
+        self._ends = [event.at + event.seconds for event in self._events]
+        for event in reversed(self._events):
+            if event.parent is not None:
+                self._ends[event.parent] = max(self._ends[event.parent], self._ends[event.seq])
+        self._whole = max(self._ends, default=0) or 1
+        columns = (Column("span", flex=2), Column("took", 8, right=True), Column("when", 20))
+        self._spans, self._detail = RowList(*columns, id="spans"), DetailPane()
+        self._spans.show(len(self._events), self._line, seq)
+
+    def body(self) -> Iterable[Widget]:
+        self.call_after_refresh(self._show_detail)
+        return [self._spans, self._detail]
+
+    def offers(self) -> Iterable[Offer]:
+        return offers_of([self._detail.json, self] if self._detail.json.has_focus else [self])
+
+    def on_row_list_highlighted(self, message: RowList.Highlighted) -> None:
+        if message.rows is self._spans:
+            self._show_detail()
+
+    def on_row_list_chosen(self) -> None:
+        self._detail.json.focus()
+
+    def on_descendant_focus(self) -> None:
+        self.query("KeyBar").refresh()
+
+    def close(self) -> None:
+        self.answer(self._spans.cursor)
+
+    def _show_detail(self) -> None:
+        if self._spans.cursor is not None:
+            self._detail.show(self._trace, self._events[self._spans.cursor])
+
+    def _line(self, seq: int) -> Row:
+        event = above = self._events[seq]
+        depth = 0
+        while above.parent is not None and depth < DEEPEST_SPAN:
+            above, depth = self._events[above.parent], depth + 1
+        seconds = event.seconds or self._ends[seq] - event.at
+        style = BAD if getattr(event, "error", None) else SPECIAL if isinstance(event, ModelStep) else ACCENT
+        name = join(("  " * (depth - 1) + "└ " if depth else "", MUTED), event_line(event))
+        return name, safe(duration(seconds), MUTED), bar(seconds / self._whole, 20, style, event.at / self._whole)

@@ -1,0 +1,130 @@
+"""The Run tab's own questions: a small form, an approval, and the kind of a sample."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from textual.dom import DOMNode
+from textual.widget import Widget
+
+from workbench.running.debugger import Pause
+from workbench.spec.oracle import Expectation
+from workbench.tui.kit.actions import Action
+from workbench.tui.kit.dialogs import Dialog, Note, ask
+from workbench.tui.kit.messages import spawn
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.text import ACCENT, MUTED, Shown, safe
+from workbench.tui.kit.textview import TextView
+from workbench.tui.run.checks import pause_lines
+
+FIELD_KEYS = "acstp"
+
+
+async def ask_number(node: DOMNode, title: str, value: int, least: int, most: int, hint: str = "") -> int:
+    """The number given, or `value` if the person gives up."""
+
+    def problem(text: str) -> str:
+        fits = text.strip().isdecimal() and len(text) < 20 and least <= int(text) <= most
+        return "" if fits else f"Give a whole number from {least:,} to {most:,}."
+
+    return int(await ask(node, title, str(value), hint=hint, validate=problem) or value)
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    key: str
+    name: str
+    value: Callable[[], Shown]
+    change: Callable[[], Awaitable[object]]
+
+
+class Form(Dialog[bool]):
+    """Enter starts. A field is changed by its key, or by Enter on its row."""
+
+    ACTIONS = (
+        Action("enter", "start or change", "Start, or change this row.", "take"),
+        *(
+            Action(key, "change", "Change that row.", f"change_{key}", when=f"has_{key}", bar=False)
+            for key in FIELD_KEYS
+        ),
+    )
+
+    def __init__(self, title: Shown, fields: Sequence[Field], hint: Shown = "") -> None:
+        super().__init__(title)
+        self._fields, self._hint = fields, hint
+        by_key = {field.key: partial(self._change, field) for field in fields}
+        for key in FIELD_KEYS:
+            setattr(self, f"has_{key}", partial(by_key.__contains__, key))
+            setattr(self, f"change_{key}", by_key.get(key))
+        self._list = RowList(Column(width=1), Column(width=10), Column(flex=1))
+        self._list.styles.height = len(fields) + 1
+        self._list.show(len(fields) + 1, self._line)
+
+    def body(self) -> Iterable[Widget]:
+        return [self._list, *([Note(["", safe(self._hint, MUTED)])] if self._hint else [])]
+
+    def _line(self, index: int) -> Row:
+        if not index:
+            return "", safe("Start", "bold"), ""
+        field = self._fields[index - 1]
+        return safe(field.key, f"bold {ACCENT}"), safe(field.name, MUTED), field.value()
+
+    def on_row_list_chosen(self) -> None:
+        self.take()
+
+    def take(self) -> None:
+        if self._list.cursor:
+            spawn(self, partial(self._change, self._fields[self._list.cursor - 1]))
+        else:
+            self.answer(True)
+
+    async def _change(self, field: Field) -> None:
+        await field.change()
+        self._list.move_to(0)
+
+
+class ApprovalDialog(Dialog[bool]):
+    ACTIONS = (
+        Action("y", "approve", "Let the call run.", "approve"),
+        Action("n", "deny", "Refuse the call. The agent gets an error.", "deny"),
+        Action("escape ctrl+c", "look first", "Leave the trial waiting.", "cancel"),
+    )
+    DEFAULT_CSS = "ApprovalDialog TextView { height: auto; }"
+
+    def __init__(self, pause: Pause, others: int) -> None:
+        waiting = f" · {others:,} more waiting" if others else ""
+        super().__init__(f"{pause.trial.case} #{pause.trial.number} asks for approval{waiting}")
+        self._pause = pause
+
+    def body(self) -> Iterable[Widget]:
+        yield TextView(pause_lines(self._pause), classes="grows")
+
+    def approve(self) -> None:
+        self.answer(True)
+
+    def deny(self) -> None:
+        self.answer(False)
+
+
+class SampleDialog(Dialog[Expectation]):
+    ACTIONS = (
+        Action("c", "correct", "A right result, which must pass.", "correct"),
+        Action("w", "wrong", "A wrong result, which must fail.", "wrong"),
+        Action("=", "equivalent", "A right result in another form, which must pass.", "equivalent"),
+    )
+
+    def __init__(self, title: Shown, question: Shown) -> None:
+        super().__init__(title)
+        self._question = question
+
+    def body(self) -> Iterable[Widget]:
+        yield Note(self._question)
+
+    def correct(self) -> None:
+        self.answer("correct")
+
+    def wrong(self) -> None:
+        self.answer("wrong")
+
+    def equivalent(self) -> None:
+        self.answer("equivalent")

@@ -1,0 +1,98 @@
+"""The panes that show one trial as it stood at one step."""
+
+from rich.text import Text
+
+from workbench.evidence.events import Change
+from workbench.evidence.files import with_changes
+from workbench.running.debugger import Pause
+from workbench.spec.loaded import Oracle
+from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.status import GRADE
+from workbench.tui.kit.text import MUTED, WARN, Shown, join, safe
+from workbench.tui.kit.textview import TextView
+from workbench.tui.run.checks import check_lines, ending_lines, pause_lines
+from workbench.tui.run.detail import DetailPane
+from workbench.tui.run.steps import StepsPane
+from workbench.tui.run.trace import Trace
+from workbench.tui.run.trials import trial_labels
+from workbench.tui.run.view import Planned
+from workbench.tui.run.workspace import Snapshot, WorkspacePane
+
+NO_ORACLE = "No oracle of this project grades this trial's steps. Regrade it with one, or make a case from it."
+
+
+def _would_write(pause: Pause | None) -> dict[str, bytes]:
+    request = pause.request if pause else None
+    if request and request.tool == "write_file" and isinstance(request.args, dict):
+        path, content = request.args.get("path"), request.args.get("content")
+        if isinstance(path, str) and isinstance(content, str) and path.strip("/"):
+            return {path.removeprefix("./").strip("/"): content.encode(errors="backslashreplace")}
+    return {}
+
+
+class MomentPanes:
+    def __init__(self) -> None:
+        self.steps, self.workspace, self.detail = StepsPane(), WorkspacePane(), DetailPane()
+        self.checks = TextView()
+        self.checks_pane = Pane("Checks", self.checks)
+        self.roomy = False
+        self.suspicion: tuple[Trace, int, str] | None = None
+        """The row that most likely broke a trial, and why."""
+        self._files_drawn: object = None
+        self._checks_drawn: tuple[object, ...] = (None,)
+
+    def show(self, planned: Planned | None, oracle: Oracle | None) -> None:
+        trace, row = self.steps.trace, self.steps.row
+        self.detail.show(trace if self.roomy else None, trace.event_at(row) if trace else None)
+        if trace is None or planned is None:
+            self._files_drawn = None
+            self.workspace.show_nothing()
+            self._show_checks(None, "Checks", "", [])
+            return
+        event = trace.event_at(row)
+        when = f"at step {trace.step_at(row):,}" if event else "at the end" if planned.row else "now"
+        self._show_files(trace, planned, when)
+        grade = self.steps.grade_at(row)
+        title = join(f"Checks {when}", GRADE[grade.status].text if grade else "", between=" · ")
+        lines: list[Text] = []
+        if event is None and planned.pause:
+            title, lines = safe(f"‖ Paused · {planned.pause.reason}", WARN), [*pause_lines(planned.pause)]
+        if self.suspicion and self.suspicion[:2] == (trace, row):
+            lines.append(join(("Likely cause: ", WARN), self.suspicion[2]))
+        if event is None and planned.row:
+            lines += ending_lines(planned.row, self.roomy)
+        else:
+            lines += check_lines(grade, self.roomy) if grade else [safe("Grading…" if oracle else NO_ORACLE, MUTED)]
+        labels = join(*trial_labels(planned.row), between=" · ") if planned.row else ""
+        self._show_checks((trace, event and row), title, labels, lines)
+
+    def _show_checks(self, place: object, title: Shown, note: Shown, lines: list[Text]) -> None:
+        if (drawn := (place, title, note, lines)) != self._checks_drawn:
+            self.checks_pane.set_title(title, note)
+            self.checks.show(lines, keep_place=place == self._checks_drawn[0])
+            self._checks_drawn = drawn
+
+    def _show_files(self, trace: Trace, planned: Planned, when: str) -> None:
+        event, events = trace.event_at(self.steps.row), trace.events_through(self.steps.row)
+        coming = {} if event else _would_write(planned.pause)
+        seen = planned.live.files if planned.live and not event else None
+        if (drawn := (trace, events, when, coming, seen)) == self._files_drawn:
+            return
+        self._files_drawn = drawn
+        start = trace.trial.start
+
+        def after(count: int) -> Snapshot:
+            position = trace.timeline.position(count)
+            return Snapshot(position.files, position.state)
+
+        before = now = after(events)
+        title, change = f"Workspace {when}", "This step"
+        if coming:
+            now = Snapshot(with_changes(now.files, coming), now.state)
+            title, change = "Workspace if it goes on", "This call would"
+        elif seen is not None:
+            before = now = Snapshot(seen, now.state)
+        elif isinstance(event, Change):
+            before = after(events - 1)
+        empty = "Its record does not hold files." if "files" in start.unknown else "No files, and no tool state."
+        self.workspace.show(title, Snapshot(start.files, start.state), before, now, change, empty)

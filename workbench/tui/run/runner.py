@@ -1,0 +1,64 @@
+"""A run on a thread of its own, with what the screen needs to know of it."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from workbench.evidence.files import Files
+from workbench.evidence.trial import Trial
+from workbench.grading.grader import Grading
+from workbench.running.debugger import Breakpoints, Debugger
+from workbench.running.run import Run
+from workbench.running.updates import TrialGraded, TrialMoved, TrialStarted, TrialStored, Update, WorkspaceSeen
+from workbench.spec.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class Live:
+    """A trial that is not stored yet."""
+
+    trial: Trial
+    activity: str = ""
+    files: Files | None = None
+    """As a program has left them since the last event."""
+
+
+class Runner:
+    def __init__(
+        self, run: Run, project: Project, breakpoints: Breakpoints, stepping: bool, wake: Callable[[], None]
+    ) -> None:
+        self.run = run
+        self._grading = Grading(project)
+        self.debugger = Debugger(self._grading, breakpoints, wake, stepping)
+        self._wake = wake
+        self._live: dict[int, Live] = {}
+
+    @property
+    def live(self) -> dict[int, Live]:
+        """By slot. A trial leaves only once it can be read from the session."""
+        return self._live.copy()
+
+    async def finish(self) -> None:
+        """Runs it to its end, and raises what it raises."""
+        try:
+            await asyncio.to_thread(self._execute)
+        finally:
+            self.run.cancel()  # If the app is going down, the thread must not be left waiting for a person.
+
+    def _execute(self) -> None:
+        with self._grading:
+            asyncio.run(self.run.execute(self._hear, self.debugger))
+
+    def _hear(self, update: Update) -> None:
+        slot, trial = update.slot, update.trial
+        if isinstance(update, TrialStored | TrialGraded):
+            self._live.pop(slot, None)
+        elif isinstance(update, TrialStarted):
+            self._live[slot] = Live(trial)
+        elif before := self._live.get(slot):
+            if isinstance(update, WorkspaceSeen):
+                self._live[slot] = Live(trial, before.activity, update.files)
+            elif isinstance(update, TrialMoved):
+                changed_files = not update.activity and getattr(trial.events[-1], "changes", None)
+                self._live[slot] = Live(trial, update.activity, None if changed_files else before.files)
+        self._wake()

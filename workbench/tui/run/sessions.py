@@ -1,0 +1,42 @@
+"""The picker of sessions. It opens only those whose rows are drawn."""
+
+from functools import cache, partial
+from pathlib import Path
+
+from textual.dom import DOMNode
+
+from workbench.analysis.summary import summarise
+from workbench.errors import WorkbenchError
+from workbench.store.catalog import open_session, session_names
+from workbench.tui.kit.dialogs import choose
+from workbench.tui.kit.messages import in_thread
+from workbench.tui.kit.rows import Column, Row
+from workbench.tui.kit.text import ACCENT, BAD, WARN, Shown, join, safe
+from workbench.tui.run.summary import share
+from workbench.tui.run.trials import session_labels
+
+_COLUMNS = (
+    Column("session", 18, flex=1),
+    Column("began", 12),
+    Column("success", 9, right=True),
+    Column("", 20, flex=2),
+)
+
+
+def _row(root: Path, name: str) -> Row:
+    try:
+        with open_session(root, name) as session:
+            summary, manifest, running = summarise(session), session.manifest, session.running
+    except (WorkbenchError, OSError) as error:
+        return safe(name, BAD), "", safe("!", BAD), safe(str(error).removeprefix(f'The session "{name}" '), BAD)
+    state = ("● running", ACCENT) if running else ("" if summary.complete else "! unfinished", WARN)
+    cases = next(iter(manifest.cases)) if len(manifest.cases) == 1 else f"{len(manifest.cases):,} cases"
+    notes = join(state, *session_labels(manifest), manifest.agent, cases, between=" · ")
+    return name, f"{manifest.created.astimezone():%b %d %H:%M}", share(summary.successes, summary.planned), notes
+
+
+async def choose_session(node: DOMNode, root: Path, title: Shown, current: str | None = None) -> str | None:
+    """The name of a session, the newest first. Damaged ones are listed with their fault."""
+    if not (names := await in_thread(session_names, root)):
+        raise WorkbenchError("There is no session yet. Press r to run a case.")
+    return await choose(node, title, names, cache(partial(_row, root)), columns=_COLUMNS, current=current)

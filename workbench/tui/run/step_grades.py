@@ -1,0 +1,43 @@
+"""Grades the steps that are on the screen, off the screen's thread."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import suppress
+
+from workbench.analysis.steps import StepGrades, Suspect
+from workbench.grading.grade import Grade
+
+MOST_WAITING = 80
+
+
+class StepGrader:
+    """`thread` has one worker. The step asked for last is graded first, so scrolling builds up no backlog."""
+
+    def __init__(self, grades: StepGrades, thread: Executor, wake: Callable[[], None]) -> None:
+        self._grades, self._thread, self._wake = grades, thread, wake
+        self._known: dict[int, Grade] = {}
+        self._wanted: dict[int, None] = {}
+
+    def after(self, events: int) -> Grade | None:
+        """None until it is worked out."""
+        if (grade := self._known.get(events)) is None:
+            self._wanted.pop(events, None)
+            self._wanted[events] = None
+            if len(self._wanted) > MOST_WAITING:
+                self._wanted = dict.fromkeys(list(self._wanted.copy())[-MOST_WAITING // 2 :])
+            self._thread.submit(self._grade_one)
+        return grade
+
+    async def breaking_step(self, final: Grade) -> Suspect | None:
+        return await asyncio.wrap_future(self._thread.submit(self._grades.breaking_step, final))
+
+    def abandon(self) -> None:
+        self._wanted = {}
+
+    def _grade_one(self) -> None:
+        with suppress(KeyError):
+            events, _ = self._wanted.popitem()
+            if events not in self._known:
+                self._known[events] = self._grades.after(events)
+                self._wake()

@@ -1,0 +1,94 @@
+"""The chosen trial's steps, each with the grade that the trial had by then."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from workbench.evidence.events import Change, ToolCall
+from workbench.grading.grade import Grade
+from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.status import GRADE
+from workbench.tui.kit.text import MUTED, WARN, Shown, join, safe
+from workbench.tui.run.step_grades import StepGrader
+from workbench.tui.run.trace import Trace, brief, call_line, event_line
+from workbench.tui.run.trials import run_text
+from workbench.tui.run.view import Planned
+
+
+class StepsPane(Pane):
+    def __init__(self) -> None:
+        super().__init__("Steps")
+        self.rows = RowList(follow=True)
+        self.trace: Trace | None = None
+        self.grader: StepGrader | None = None
+        self._planned: Planned | None = None
+        self._roomy = False
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+
+    @property
+    def row(self) -> int:
+        return self.rows.cursor or 0
+
+    @property
+    def at_end(self) -> bool:
+        return self.row >= self.rows.count - 1
+
+    def follow(self, trace: Trace | None, grader: StepGrader | None, keep_place: bool) -> None:
+        if self.grader:
+            self.grader.abandon()
+        self.trace, self.grader = trace, grader
+        count = len(trace) if trace else 0
+        self.rows.show(count, self._line, self.row if keep_place and not self.at_end else count - 1)
+
+    def redraw(self, planned: Planned | None, note: Shown) -> None:
+        self._planned = planned
+        self.set_title(join("Steps", planned.label if planned else "", between=" · "), note)
+        self.rows.empty = (
+            "" if planned is None else "It has not begun." if planned.phase == "queued" else "It was not run."
+        )
+        if self.trace:
+            self.trace.catch_up()
+        self._lay_out()
+        self.rows.show(len(self.trace) if self.trace else 0, self._line)
+
+    def grade_at(self, row: int) -> Grade | None:
+        """The last row of a stored trial has its real grade. None while it is unknown."""
+        assert self.trace
+        if self._planned and self._planned.row and self.trace.event_at(row) is None:
+            return self._planned.row.grade
+        return self.grader.after(self.trace.events_through(row)) if self.grader else None
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        self._roomy = self.size.width >= 44
+        digits = len(str(self.trace.step_at(len(self.trace)))) if self.trace else 1
+        if self._roomy:
+            self.rows.columns = (Column("#", digits, right=True), Column("step", flex=1), Column("grade", 9))
+        else:
+            self.rows.columns = (Column(width=digits, right=True), Column(flex=1), Column(width=1))
+
+    def _line(self, row: int) -> Row:
+        assert self.trace
+        event = self.trace.event_at(row)
+        numbered = row == 0 or (isinstance(event, ToolCall) and event.inherited != "case")
+        line = event_line(event) if event else self._ending()
+        if event and event.inherited:
+            line = join(("↳ ", MUTED), line)
+        graded = row == 0 or isinstance(event, Change) or (event is None and self._planned and self._planned.row)
+        grade, cell = self.grade_at(row) if graded else None, Text()
+        if grade:
+            cell = GRADE[grade.status].text if self._roomy else GRADE[grade.status].glyph
+        return safe(str(self.trace.step_at(row)) if numbered else "", MUTED), line, cell
+
+    def _ending(self) -> Text:
+        if (planned := self._planned) is None:
+            return Text()
+        if planned.pause and (request := planned.pause.request):
+            return join(("‖ ", WARN), call_line(request.tool, request.args, WARN))
+        activity = f"waiting for {planned.live.activity}" if planned.live and planned.live.activity else ""
+        detail = planned.row.detail if planned.row else planned.pause.reason if planned.pause else activity
+        return join(run_text(planned), (brief(detail), MUTED), between=" ")

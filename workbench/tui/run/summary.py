@@ -1,0 +1,130 @@
+"""A session in a few lines: the run-by-grade matrix, and its failures by cause."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rich.text import Text
+from textual.widget import Widget
+
+from workbench.analysis.categories import FailureGroup, count_categories, group_failures
+from workbench.analysis.summary import CaseTally, Summary
+from workbench.evidence.trial import RunStatus
+from workbench.grading.grade import STATUSES
+from workbench.store.session import Session
+from workbench.text import counted
+from workbench.tui.kit.actions import Action
+from workbench.tui.kit.dialogs import Dialog, Note
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.status import GRADE
+from workbench.tui.kit.text import BAD, GOOD, MUTED, WARN, Shown, fit, join, safe
+from workbench.tui.kit.textview import TextView
+
+MATRIX_WIDTH = 40
+_RUNS: tuple[RunStatus, ...] = ("completed", "error")
+
+
+def share(successes: int, planned: int) -> Text:
+    return safe(f"{successes:,}/{planned:,}", GOOD if successes == planned else WARN if successes else BAD)
+
+
+def case_notes(summary: Summary) -> dict[str, Text]:
+    """For the case list: `2/3` by case, and by dataset."""
+    tallies = dict(summary.cases)
+    for case, tally in summary.cases.items():
+        if "/" in case:
+            whole = tallies.setdefault(case.partition("/")[0], CaseTally(0))
+            whole.planned += tally.planned
+            whole.successes += tally.successes
+    # Few results are distinct, however many cases there are.
+    texts = {pair: share(*pair) for pair in {(tally.successes, tally.planned) for tally in tallies.values()}}
+    return {case: texts[tally.successes, tally.planned] for case, tally in tallies.items()}
+
+
+def _success(summary: Summary) -> Text:
+    return join("success ", share(summary.successes, summary.planned))
+
+
+def _left(summary: Summary) -> Text:
+    return safe(f"{summary.unfinished:,} unfinished" if summary.unfinished else "", WARN)
+
+
+def matrix_lines(summary: Summary) -> Iterator[Text]:
+    yield join(fit("", 9), *(fit(safe(status, MUTED), len(status) + 1, right=True) for status in STATUSES))
+    for run in _RUNS:
+        counts = ((summary.matrix[run, status], status) for status in STATUSES)
+        cells = (fit(safe(str(n), GRADE[s].style if n else MUTED), len(s) + 1, right=True) for n, s in counts)
+        yield join(fit(run, 9), *cells)
+    yield Text()
+    yield join(_success(summary), f"{summary.success_rate:.0%}", _left(summary), between=" · ")
+
+
+def short_matrix(summary: Summary) -> Iterator[Text]:
+    """The same in two lines, with only the grades that matter."""
+    shown = [status for status in STATUSES if status in ("passed", "failed") or summary.grades[status]]
+    digits = len(str(max(summary.matrix.values(), default=0)))
+    for run, ending in zip(_RUNS, (_success(summary), _left(summary)), strict=True):
+        cells = []
+        for status in shown:
+            count, mark = summary.matrix[run, status], GRADE[status]
+            name = mark.word if len(shown) * (digits + 9) <= 30 else mark.symbol
+            cells.append(safe(f" {count:>{digits}} {name:{min(len(name), 7)}}", mark.style if count else MUTED))
+        yield join(fit(safe(run, MUTED), 9), *cells, join((" │ ", MUTED), ending))
+
+
+def failure_groups(folder: Path) -> list[FailureGroup]:
+    with Session(folder) as session:
+        return group_failures(session.rows())
+
+
+class SummaryDialog(Dialog[FailureGroup]):
+    ACTIONS = (Action("enter", "go to its first trial", "Go to the first trial with this cause.", "take", "no_group"),)
+    DEFAULT_CSS = """
+    SummaryDialog {
+        & #head { max-height: 9; }
+        & RowList { margin-top: 1; }
+        & #cause { height: 4; border-top: solid $border-blurred; }
+        & KeyBar { margin-top: 0; }
+    }
+    """
+
+    def __init__(self, title: Shown, about: list[Text], summary: Summary, groups: list[FailureGroup]) -> None:
+        super().__init__(title, classes="large")
+        self._groups = groups
+        categories = [f"{name} {count:,}" for name, count in count_categories(groups).items()]
+        flaky = safe(f"flaky: {', '.join(summary.flaky[:20])}" if summary.flaky else "", WARN)
+        *matrix, _, success = matrix_lines(summary)
+        lines = [*matrix, join(success, flaky, between=" · "), join(*categories, between=" · "), *about]
+        self._head = Note([line for line in lines if line], id="head")
+        columns = (Column("trials", 6, right=True), Column("category", 14), Column("cause", flex=1))
+        self._list = RowList(*columns, empty="No trial has failed.")
+        self._list.show(len(groups), self._line)
+        self._cause = TextView(id="cause")
+
+    def body(self) -> Iterable[Widget]:
+        self.call_after_refresh(self.on_row_list_highlighted)
+        return [self._head, self._list, self._cause]
+
+    def _line(self, index: int) -> Row:
+        group = self._groups[index]
+        return f"{group.trials:,}", group.diagnosis.category, group.diagnosis.evidence
+
+    def on_row_list_highlighted(self) -> None:
+        if self._list.cursor is not None:
+            group = self._groups[self._list.cursor]
+            cases = ", ".join(f"{case} ({count:,})" for case, count in group.cases.most_common(10))
+            self._cause.show(
+                [
+                    join(("Usual fix: ", MUTED), group.diagnosis.usual_fix),
+                    join((f"In {counted(len(group.cases), 'case')}: ", MUTED), cases),
+                    group.diagnosis.evidence,
+                ]
+            )
+
+    def on_row_list_chosen(self) -> None:
+        self.take()
+
+    def no_group(self) -> str:
+        return "" if self._groups else "No trial has failed."
+
+    def take(self) -> None:
+        self.answer(self._groups[self._list.cursor or 0])

@@ -1,0 +1,153 @@
+"""A trial's events as the rows of a list, and each event in a line and in full."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any
+
+from rich.text import Text
+
+from workbench.evidence.events import (
+    Approval,
+    Change,
+    Event,
+    Intervention,
+    ModelStep,
+    Note,
+    Retry,
+    ToolCall,
+    UserMessage,
+)
+from workbench.evidence.timeline import Timeline
+from workbench.evidence.trial import Trial
+from workbench.text import one_line
+from workbench.tui.kit.text import BAD, INFO, MUTED, SPECIAL, WARN, join
+
+PREVIEW = 160
+_DONE_BY_YOU = {
+    "approve": "approved",
+    "deny": "denied",
+    "edit": "edited",
+    "result": "gave the result of",
+    "error": "gave an error for",
+    "message": "queued a message:",
+}
+
+
+class Trace:
+    """The rows are the events worth a line, and then one for the end. It follows a trial that is growing."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.timeline = trial, Timeline(trial)
+        self.events = 0
+        """How many it has seen."""
+        self._rows: list[Event] = []
+        self._steps = [0]
+        self.catch_up()
+
+    def __len__(self) -> int:
+        return len(self._rows) + 1
+
+    def catch_up(self) -> None:
+        for event in self.trial.events[self.events :]:
+            self.events += 1
+            self._steps.append(self._steps[-1] + (isinstance(event, ToolCall) and event.inherited != "case"))
+            # A reply that only asks for calls is told by the rows of those calls.
+            if not (isinstance(event, ModelStep) and event.calls and not event.text and event.error is None):
+                self._rows.append(event)
+
+    def event_at(self, row: int) -> Event | None:
+        """None for the last row."""
+        return self._rows[row] if row < len(self._rows) else None
+
+    def events_through(self, row: int) -> int:
+        return event.seq + 1 if (event := self.event_at(row)) else self.events
+
+    def step_at(self, row: int) -> int:
+        """How many of the trial's own tool calls have been made by that row."""
+        return self._steps[self.events_through(row)]
+
+    def row_of(self, seq: int) -> int:
+        return bisect_left(self._rows, seq, key=lambda event: event.seq)
+
+    def row_of_step(self, step: int) -> int:
+        return self.row_of(bisect_left(self._steps, step) - 1)
+
+    def rows_holding(self, phrase: str) -> list[int]:
+        found = [row for row, event in enumerate(self._rows) if holds(event, phrase)]
+        return found or ([len(self._rows)] if _ending_holds(self.trial, phrase) else [])
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            waiting += [*value, *value.values()]
+        elif isinstance(value, list | tuple):
+            waiting += value
+        elif value is not None:
+            yield as_text(value)
+
+
+def holds(event: Event, phrase: str) -> bool:
+    """Whether the phrase is in what was said or done, in any letter case."""
+    parts = [getattr(event, name, None) for name in ("text", "tool", "args", "result", "error", "reason", "detail")]
+    phrase = phrase.casefold()
+    return any(phrase in leaf.casefold() for leaf in _leaves([parts, list(getattr(event, "changes", ()))]))
+
+
+def _ending_holds(trial: Trial, phrase: str) -> bool:
+    return phrase.casefold() in f"{trial.answer}\n{trial.detail}".casefold()
+
+
+def trial_holds(trial: Trial, phrase: str) -> bool:
+    return _ending_holds(trial, phrase) or any(holds(event, phrase) for event in trial.events)
+
+
+def brief(value: Any) -> str:
+    return one_line(as_text(value), PREVIEW)
+
+
+def call_line(tool: str, args: Any, style: str = "") -> Text:
+    values = list(args.values())[:8] if isinstance(args, dict) else [args]
+    return join((tool[:PREVIEW], f"bold {style}"), " ", (" ".join(map(brief, values)), style or MUTED))
+
+
+def event_line(event: Event) -> Text:
+    match event:
+        case ToolCall(error=None):
+            return call_line(event.tool, event.args)
+        case ToolCall():
+            return join(("✗ ", BAD), call_line(event.tool, event.args), (f" → {brief(event.error)}", BAD))
+        case UserMessage():
+            return join(("you: " if event.by_person else "user: ", INFO), brief(event.text))
+        case ModelStep(error=None):
+            asked = ", ".join(str(call["tool"]) for call in event.calls)
+            return join(
+                ("model: ", SPECIAL), brief(event.text) or (brief(asked and f"→ {asked}") or "(nothing)", MUTED)
+            )
+        case ModelStep():
+            return join(("✗ model: ", BAD), (brief(event.error), BAD))
+        case Change():
+            return join(("changed ", WARN), brief(" ".join(list(event.changes)[:20]) or "the state"))
+        case Retry():
+            return join((f"retry {event.attempt}: ", WARN), brief(event.reason))
+        case Approval():
+            return join(("granted " if event.granted else "denied ", WARN), event.tool, (f" {event.reason}", MUTED))
+        case Intervention():
+            return join((f"✎ you {_DONE_BY_YOU[event.action]} ", WARN), brief(event.detail))
+    return join(("note: ", MUTED), brief(event.text if isinstance(event, Note) else event.kind))
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "?"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def dollars(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"${cost:,.4f}" if cost < 1 else f"${cost:,.2f}"

@@ -1,0 +1,127 @@
+"""The list of a session's trials, with run and grade side by side."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from workbench.analysis.categories import category_of
+from workbench.errors import WorkbenchError
+from workbench.store.manifest import Manifest
+from workbench.store.records import TrialRow
+from workbench.tui.kit.dialogs import Note
+from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.status import GRADE, RUN, STOP, SUCCESS
+from workbench.tui.kit.text import ACCENT, BAD, INFO, MUTED, SPECIAL, WARN, Shown, join, safe
+from workbench.tui.run.summary import short_matrix
+from workbench.tui.run.trace import brief
+from workbench.tui.run.view import Planned, SessionView
+
+
+def run_text(planned: Planned) -> Text:
+    if planned.row:
+        return (STOP[planned.row.stop] if planned.row.stop else RUN["completed"]).text
+    return RUN[planned.phase].text if planned.phase in RUN else safe(f"! {planned.phase}", WARN)
+
+
+def session_labels(manifest: Manifest) -> list[Text]:
+    """What must be said wherever the session's results are."""
+    labels = [safe("scripted", SPECIAL)] if manifest.scripted else []
+    if manifest.kind != "run":
+        labels.append(safe("fork" if manifest.kind == "fork" else "imported", SPECIAL))
+    return [*labels, safe("no sandbox", WARN)] if manifest.sandbox == "off" else labels
+
+
+def session_state(view: SessionView) -> Text:
+    done = f"{view.recorded:,}/{len(view.plan):,}"
+    if view.running:
+        return safe(f"● running {done}", ACCENT)
+    return Text() if view.summary.complete else safe("! unfinished", f"bold {WARN}")
+
+
+def trial_labels(row: TrialRow) -> list[Text]:
+    labels = [safe("assisted", WARN)] if row.assisted else []
+    if row.imported_score is not None:
+        labels.append(safe(f"original score {row.imported_score:g}", INFO))
+    return [*labels, safe(f"attempt {row.attempt}", MUTED)] if row.attempt > 1 else labels
+
+
+class TrialsPane(Pane):
+    DEFAULT_CSS = "TrialsPane Note { height: 2; }"
+
+    def __init__(self) -> None:
+        super().__init__("Trials")
+        self.rows, self.matrix = RowList(), Note()
+        self._view: SessionView | None = None
+        self._slots: Sequence[int] = ()
+        self._widest_case = 0
+
+    def compose(self) -> ComposeResult:
+        yield self.rows
+        yield self.matrix
+
+    @property
+    def slot(self) -> int | None:
+        return None if self.rows.cursor is None else self._slots[self.rows.cursor]
+
+    def list_slots(self, view: SessionView | None, slots: Sequence[int], slot: int | None) -> None:
+        """The cursor goes to `slot`, or to the next that is listed."""
+        if view is not self._view:
+            several = view and len(view.plan.cases) > 1
+            self._widest_case = max(4, *(len(case) for case in view.plan.cases[-1000:])) if view and several else 0
+        self._view, self._slots = view, slots
+        self._lay_out()
+        self.rows.show(len(slots), self._line, bisect_left(slots, slot or 0))
+
+    def go_to(self, slots: range) -> bool:
+        """To the first of these that is listed, if any is."""
+        index = bisect_left(self._slots, slots.start)
+        if found := index < len(self._slots) and self._slots[index] in slots:
+            self.rows.move_to(index)
+        return found
+
+    def redraw(self, view: SessionView, filtered: Shown, warnings: list[Text]) -> None:
+        title = join("Trials", filtered or view.name, session_state(view), between=" · ")
+        self.set_title(title, join(*session_labels(view.manifest), *warnings, between=" · "))
+        if self.matrix.display:
+            self.matrix.show(short_matrix(view.summary))
+        self.rows.refresh()
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        roomy = self.size.width >= 70
+        most = max((case.trials for case in self._view.manifest.cases.values()), default=1) if self._view else 1
+        self.rows.columns = [
+            *([Column("case", min(self._widest_case, 24 if roomy else 10))] if self._widest_case else []),
+            Column("#", len(str(most)), right=True),
+            Column("run", 15 if roomy else 13),
+            Column("grade", 9),
+            Column("success", 7),
+            Column("category", flex=1),
+        ]
+
+    def _line(self, index: int) -> Row:
+        assert self._view
+        try:
+            planned = self._view.at(self._slots[index])
+        except WorkbenchError as error:
+            return safe(f"! {error}", BAD)
+        start: list[Shown] = [str(planned.number), run_text(planned)]
+        if self._widest_case:
+            room = self.rows.columns[0].width
+            # Cases mostly differ at the end, as the rows of a dataset do.
+            start.insert(0, planned.case if len(planned.case) <= room else f"…{planned.case[1 - room :]}")
+        if row := planned.row:
+            remarks = join(category_of(row) or "", *trial_labels(row), between=" · ")
+            return [*start, GRADE[row.grade.status].text, SUCCESS[row.success].text, remarks]
+        return [*start, "", "", safe(brief(_doing(planned)), MUTED)]
+
+
+def _doing(planned: Planned) -> str:
+    if pause := planned.pause:
+        return f"before {pause.request.tool}" if pause.request else pause.reason
+    return planned.live.activity if planned.live else ""
