@@ -6,28 +6,34 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workbench.cli.options import Place, json_option
-from workbench.cli.output import print_json, print_table, say, status
+from workbench.cli.output import heading, paragraph, print_json, print_table, say, status
+from workbench.cli.progress import progress_bar
 from workbench.errors import InvalidFiles
 from workbench.text import counted, one_line
 
 if TYPE_CHECKING:
+    from workbench.analysis.care import Care
     from workbench.spec.loaded import Case
     from workbench.spec.project import Entry, Project
 
 
 @click.command()
+@click.option("--care", is_flag=True, help="Also say what the suite needs. It runs checks, and asks no model.")
 @json_option
 @click.pass_obj
-def command(place: Place, as_json: bool) -> None:
+def command(place: Place, care: bool, as_json: bool) -> None:
     """List the cases and the agents, and report every file that does not load."""
     project = place.project()
     loaded = [entry for entry in project.entries if entry.cases]
+    needs = _care(project) if care else None
     if as_json:
         cases = (_case_json(case) for entry in loaded for case in entry.cases)
         problems = [{"file": p.file, "line": p.line, "key": p.key, "message": p.message} for p in project.problems]
-        print_json({"cases": cases, "agents": list(project.settings.agents), "problems": problems})
+        print_json({"cases": cases, "agents": list(project.settings.agents), "problems": problems, **_care_json(needs)})
     else:
         _print_project(project, loaded)
+        if needs:
+            _print_care(needs)
     if project.problems:
         raise InvalidFiles(project.problems)
 
@@ -66,3 +72,33 @@ def _cells(project: "Project", entry: "Entry") -> list[str]:
     grader = status(worst) if len(statuses) == len(entry.cases) else "not verified"
     name = f"{entry.id} ({counted(entry.rows, 'row')})" if entry.rows else entry.id
     return [name, grader, one_line(labels, 28), one_line(spec.prompt, 40)]
+
+
+def _care(project: "Project") -> "Care":
+    from workbench.analysis.care import suite_care
+
+    with progress_bar("grading an idle agent", sum(len(entry.cases) for entry in project.entries)) as advance:
+        return suite_care(project, advance)
+
+
+def _care_json(care: "Care | None") -> dict[str, Any]:
+    if care is None:
+        return {}
+    from workbench.analysis.care import care_json
+
+    return {"care": care_json(care)}
+
+
+def _print_care(care: "Care") -> None:
+    from workbench.analysis.metrics import percent
+    from workbench.analysis.verdicts import some_of
+
+    heading("Care of the suite")
+    for floor in care.floors:
+        open_cases = f", and {len(floor.undecided):,} cannot be told here" if floor.undecided else ""
+        passes = f"{len(floor.passed):,} of {counted(floor.cases, 'case')} ({percent(floor.share)})"
+        paragraph(f"An agent that {floor.agent} passes {passes}{open_cases}.")
+    for concern, step in dict.fromkeys((each.concern, each.next) for each in care.advice):
+        alike = [each for each in care.advice if each.concern == concern]
+        paragraph(f"{concern}: {some_of([f'{a.case} ({a.detail})' if a.detail else a.case for a in alike])}", "! ")
+        paragraph(step, "  → ", "cyan")

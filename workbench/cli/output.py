@@ -42,6 +42,23 @@ def say(*parts: str, err: bool = False) -> None:
     click.echo("".join(_painted(part, visible(part)) for part in parts), err=err, color=None if _in_colour() else False)
 
 
+def heading(text: str) -> None:
+    say()
+    say(styled(text, bold=True))
+
+
+def paragraph(text: str, mark: str = "", colour: str | None = None) -> None:
+    """After the mark, and wrapped under itself where the output is a terminal. A log keeps each on one line."""
+    lines = [text]
+    if sys.stdout.isatty():
+        from shutil import get_terminal_size
+        from textwrap import wrap
+
+        lines = wrap(text, max(get_terminal_size().columns - len(mark) - 1, 20), break_on_hyphens=False) or [""]
+    for index, line in enumerate(lines):
+        say(styled((" " * len(mark) if index else mark) + line, colour))
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.cells import cell_len
 
