@@ -102,10 +102,11 @@ def _print_case(verification: "Verification") -> None:
             for sample in samples
         ]
         print_table(["sample", "expect", "got", "checks"], rows)
+    said: list[object] = []
     for finding in verification.findings:
-        _print_finding(finding, finding.kind)
+        _print_finding(finding, finding.kind, said)
     for finding in verification.advice:
-        _print_finding(finding, f"advice ({finding.kind})")
+        _print_finding(finding, f"advice ({finding.kind})", said)
     notes = {
         "Not covered": verification.not_covered,
         "Waived": [f"{waiver.finding.id} ({waiver.reason})" for waiver in verification.waived],
@@ -124,17 +125,22 @@ def _unexpected(grade: str) -> str:
     return status(grade) if grade in ("pending", "error") else styled(f"✗ {grade}", "red")
 
 
-def _print_finding(finding: "Finding", label: str) -> None:
+def _print_finding(finding: "Finding", label: str, said: list[object]) -> None:
+    """Advice or an offer that was said before is not spelt out again."""
     from workbench.verify.report import diff_text, offer_text
 
     say()
     say(styled(f"{label}: ", "yellow" if finding.kind in ("blind", "brittle") else "red", bold=True), finding.message)
     for line in diff_text(finding):
         say("    ", styled(line, _DIFF_COLOURS.get(line[:1])))
-    say("  ", finding.advice)
-    if finding.offer:
+    if finding.advice not in said:
+        say("  ", finding.advice)
+    if finding.offer and finding.offer in said:
+        say(f'  The check "{finding.offer["name"]}" above would catch it too.')
+    elif finding.offer:
         say("  This check would catch it:")
         for line in offer_text(finding.offer):
             say("    ", line)
+    said += [finding.advice, finding.offer]
     if finding.can_be_waived:
-        say("  ", styled(finding.id, bold=True), f" ({counted(finding.mutants, 'mutant')})")
+        say("  id: ", styled(finding.id, bold=True), f" ({counted(finding.mutants, 'mutant')})")

@@ -91,7 +91,7 @@ CAUSES = {
     "prose": _fine("must have no prose around it"),
 }
 
-UNCHECKED = Cause("is not checked", "No change to it was caught.")
+UNCHECKED = Cause("is not checked")
 """Stands for all the wrong mutants at a place, where none is caught."""
 FORMATTING = _fine("must keep its formatting")
 """Stands for the equivalent mutants of a file, where several kinds of layout fail."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from workbench.evidence.evidence import Evidence
 from workbench.grading.grade import CheckResult
 from workbench.text import counted, one_line
+from workbench.verify.causes import CAUSES
 from workbench.verify.differences import differences
 from workbench.verify.grouping import Group
 from workbench.verify.mutant import CALLS, NEW_FILES, TRIAL, Mutant, place_id, place_name, whole_of
@@ -69,7 +70,8 @@ def of_group(group: Group, samples: list[Written]) -> Finding:
     subject = place_name(TRIAL if _names_its_place(mutant) else whole)
     subject = "The" + subject[3:] if subject.startswith("the ") else subject
     if cause.wrong:
-        message = f"{subject} still passes with {mutant.what}. {cause.why}"
+        unchecked = CAUSES["stray"].why if whole == NEW_FILES else f"No change to {place_name(group.place)} was caught."
+        message = f"{subject} still passes with {mutant.what}. {cause.why or unchecked}"
     else:
         message = f"{subject} fails with {mutant.what}, which changes nothing that counts. {example.reason}".strip()
     title = cause.may if group.place == TRIAL else f"{place_name(group.place)} {cause.may}"

@@ -116,7 +116,7 @@ def _answer_mutants(subject: Subject) -> Iterator[Mutant]:
     subject.coverage.places += 1
     subject.coverage.tried += 1
     for cause, text in statement.wrong_changes():
-        yield Mutant(cause, ANSWER, f"{quoted(text)} for {quoted(statement.text)}", Edit(answer=text))
+        yield Mutant(cause, ANSWER, f"{quoted(text)} in place of {quoted(statement.text)}", Edit(answer=text))
     if isinstance(value := value_of("answer.json", answer), dict | list):
         for change in Tree(value, rules).wrong_changes(effort_for(len(answer)), subject.coverage):
             edit = Edit(answer=json.dumps(change.root, ensure_ascii=False))

@@ -129,7 +129,9 @@ class Proof:
         sample, status = self.samples[index], overall(results)
         advisory = CAUSES[mutant.cause].edition > self._edition
         for check in results:
-            if check.status == "error" and not advisory:
+            # A forgery changes the result too, so an error that it meets has mostly been met there.
+            is_news = mutant.cause != "consistent" or not self._crashes
+            if check.status == "error" and is_news and not advisory:
                 key = (check.name, whole_of(mutant.place))
                 self._crashes.setdefault(key, (check, mutant, sample))
                 self._crash_counts[key] += 1

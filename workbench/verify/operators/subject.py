@@ -58,6 +58,7 @@ class TextFile:
         involves: tuple[Place, ...] = (),
         restyled: bytes | None = None,
     ) -> Mutant:
+        text = f"\ufeff{text}" if self.text.startswith("\ufeff") and "\ufeff" not in text else text
         place, edit = file_place(self.path), Edit(files={self.path: text.encode(errors="backslashreplace")})
         return Mutant(cause, (*place, *inside), what, edit, tuple((*place, *each) for each in involves), restyled)
 
