@@ -1,15 +1,18 @@
 """What makes up an agent and a planned case, as a session records it and the gate checks it."""
 
 import json
+import os
 import platform
 from importlib.metadata import version
 
-from workbench.models.secrets import known_secrets, redact
-from workbench.spec.agents import Agent, PythonAgent
-from workbench.spec.fingerprint import fingerprint, function_file
+from workbench.errors import WorkbenchError
+from workbench.models.secrets import known_secrets, names_a_key, redact, spellings
+from workbench.spec.agents import Agent, CommandAgent, ProgramAgent, PythonAgent
+from workbench.spec.fingerprint import fingerprint
 from workbench.spec.loaded import Case
 from workbench.spec.project import Project
 from workbench.store.manifest import PlannedCase
+from workbench.text import visible
 
 # These change how an agent is listed or paced, and nothing that it does.
 _UNIMPORTANT = {"description", "cases", "pace", "sources", "system_prompt", "system_prompt_file", "api_key_env"}
@@ -26,18 +29,41 @@ def agent_variables(project: Project, agent: Agent) -> dict[str, str]:
             variables[key] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if prompt := project.system_prompt(agent):
         variables["system_prompt"] = prompt
-    files = {path for glob in agent.sources for path in project.root.glob(glob + "/*" * glob.endswith("**"))}
-    if isinstance(agent, PythonAgent):
-        files.add(function_file(project.root, agent.function))
-    for path in sorted(files):
-        if path.is_file() and "__pycache__" not in path.parts:
-            variables[f"code:{path.relative_to(project.root)}"] = project.sources.code(path)
-    secrets = known_secrets([getattr(agent, "api_key_env", None)])
+    if agent.sources or isinstance(agent, ProgramAgent):
+        variables |= _code_variables(project, agent)
+    secrets = agent_secrets(agent)
     return {name: redact(value, secrets) for name, value in variables.items()}
 
 
+def _code_variables(project: Project, agent: Agent) -> dict[str, str]:
+    from workbench.running.agents.own_code import code_files
+
+    variables = {}
+    for path in sorted(code_files(project, agent)):
+        name = os.path.relpath(path, project.root)
+        try:
+            variables[f"code:{visible(name)}"] = fingerprint(path.read_bytes().replace(b"\r\n", b"\n"))
+        except OSError as error:
+            raise WorkbenchError(f"{name} is among the agent's files, and cannot be read: {error.strerror}.") from None
+    return variables
+
+
+def agent_secrets(agent: Agent) -> tuple[str, ...]:
+    """What must be kept out of the agent's sessions, longest first."""
+    if not isinstance(agent, ProgramAgent):
+        return known_secrets([getattr(agent, "api_key_env", None)])
+    written = spellings(value for name, value in agent.env.items() if names_a_key(name) and value != "{api_key}")
+    return tuple(sorted({*known_secrets([agent.api_key_env, *agent.pass_env]), *written}, key=len, reverse=True))
+
+
 def environment(project: Project, agent: Agent) -> dict[str, str]:
-    return {"workbench": version("eval-workbench"), "python": platform.python_version(), "system": platform.system()}
+    """By name, the versions of what a run rests on. An agent that runs on Python adds its interpreter's packages."""
+    found = {"workbench": version("eval-workbench"), "python": platform.python_version(), "system": platform.system()}
+    if isinstance(agent, CommandAgent | PythonAgent):
+        from workbench.running.agents.dependencies import dependency_versions
+
+        found = dependency_versions(project, agent) | found
+    return found
 
 
 def planned_case(case: Case, trials: int) -> PlannedCase:

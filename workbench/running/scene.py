@@ -19,6 +19,7 @@ from workbench.running.workspace import Workspace
 from workbench.spec.loaded import Case
 
 if TYPE_CHECKING:
+    from workbench.running.stage import Prefix
     from workbench.running.tools.toolbox import Toolbox
     from workbench.sandbox.box import Sandbox
 
@@ -42,7 +43,10 @@ class Scene:
     make_scratch: Callable[[], Path]
     read_state: Callable[[], Awaitable[None]] | None = None
     """Brings `state` up to date, where a hook keeps it elsewhere."""
-    forked = False
+    prefix: "Prefix | None" = None
+    """What it keeps of another trial, if it is a fork."""
+    restarted = False
+    """Its worker was lost and `trial` is a new one, which other terminals have yet to be shown."""
     held = 0
     """Roughly, the bytes of arguments, results and states in its record."""
 
@@ -118,8 +122,11 @@ class Scene:
     def admit_tool_call(self) -> None:
         calls = self.timeline.position().calls
         self._within("tool calls", calls + 1, self.budget.tool_calls, calls)
+        self.check_held()
+
+    def check_held(self) -> None:
         if self.held > MAX_HELD_BYTES:
-            raise Stopped("budget_exhausted", f"its tool calls hold more than {MAX_HELD_BYTES // 2**20} MiB")
+            raise Stopped("budget_exhausted", f"its steps hold more than {MAX_HELD_BYTES // 2**20} MiB")
 
     def check_spending(self) -> None:
         """Raises Stopped if the last reply took the trial past its tokens or its cost."""
@@ -156,6 +163,13 @@ class Scene:
             self._deadline = None
         if self.stopped:
             raise self.stopped
+
+    @asynccontextmanager
+    async def off_the_clock(self) -> AsyncIterator[None]:
+        """The harness's own time. Leaves by Stopped when the trial is interrupted."""
+        async with self.on_the_clock():
+            with self.paused():
+                yield
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Self
 from workbench.errors import WorkbenchError
 from workbench.evidence.events import Event, Note
 from workbench.evidence.trial import Start, Trial
-from workbench.models.secrets import known_secrets
 from workbench.running.agents.driver import Driver
 from workbench.running.agents.script import ScriptDriver
 from workbench.running.conversation import opening_events
+from workbench.running.identity import agent_secrets
 from workbench.running.needs import clock_warning, has_shell, needs_disk
 from workbench.running.redaction import Redactor
 from workbench.running.scene import Scene, Stopped
-from workbench.running.scratch import remove_abandoned
 from workbench.running.supervision import Supervisor
 from workbench.running.tools.kit import ToolKit, TrialTools
 from workbench.running.updates import Listener
 from workbench.running.workspace import Workspace
-from workbench.spec.agents import Agent, ModelAgent, ScriptAgent
+from workbench.sandbox.scratch import remove_abandoned
+from workbench.spec.agents import Agent, CommandAgent, ModelAgent, ScriptAgent
 from workbench.spec.loaded import Case
 from workbench.spec.project import Project
 
@@ -50,24 +50,26 @@ def driver_for(project: Project, agent: Agent, paced: bool) -> Driver:
         from workbench.running.agents.model import ModelDriver
 
         return ModelDriver(agent)
-    raise WorkbenchError(f"{agent.kind} agents cannot run yet.")
+    if isinstance(agent, CommandAgent):
+        from workbench.running.agents.command import CommandDriver
+
+        return CommandDriver(project, agent)
+    from workbench.running.agents.python import PythonDriver
+
+    return PythonDriver(project, agent)
 
 
 class Stage:
     """Its constructor refuses a set-up that cannot work, before there is a session."""
 
     def __init__(self, project: Project, agent: Agent, cases: Sequence[Case], *, paced: bool, record: bool) -> None:
-        self._driver = driver_for(project, agent, paced)
+        self._project, self._paced, self._record = project, paced, record
+        self._driver = self._ready_driver(agent, cases)
         self._system_prompt = project.system_prompt(agent)
-        self._redactor = Redactor(known_secrets([getattr(agent, "api_key_env", None)]))
+        self._redactor = Redactor(agent_secrets(agent))
         self._resources = AsyncExitStack()
         self._start = lru_cache(RECENT_CASES)(self._new_start)
         self._kit = ToolKit(self._resources, record)
-        self._project, self._paced, self._record = project, paced, record
-        if project.sandbox and (self._driver.runs_programs or any(has_shell(case.spec) for case in cases)):
-            from workbench.sandbox.availability import require_sandbox
-
-            require_sandbox()
         if record and not any(tool.fixture and (tool.function or tool.mcp) for c in cases for tool in c.spec.tools):
             raise WorkbenchError("There is nothing to record. Give a tool both a `fixture` and a `function` or `mcp`.")
         for case in cases:
@@ -105,7 +107,7 @@ class Stage:
         trial.started_at = round(time.time(), 3)
         scene = Scene(slot, case, trial, self._redactor, supervisor, listener)
         scene.script_number = prefix.number if prefix else number
-        scene.forked = prefix is not None
+        scene.prefix = prefix
         return scene
 
     async def play(self, scene: Scene) -> None:
@@ -140,12 +142,18 @@ class Stage:
             return
         from workbench.running.live_start import start_live
 
-        # The clock is entered only so that an interruption reaches a slow set-up.
-        async with scene.on_the_clock():
-            with scene.paused():
-                workspace, private = await self._rigging.set_up(scene)
-                await start_live(scene, TrialTools(self._kit, scene, private), workspace)
-                self._rigging.begin(scene, workspace, clock_warning(spec, is_program, self._record))
+        async with scene.off_the_clock():
+            workspace, private = await self._rigging.set_up(scene)
+            await start_live(scene, TrialTools(self._kit, scene, private), workspace)
+            self._rigging.begin(scene, workspace, clock_warning(spec, is_program, self._record))
+
+    def _ready_driver(self, agent: Agent, cases: Sequence[Case]) -> Driver:
+        driver = driver_for(self._project, agent, self._paced)
+        if self._project.sandbox and (driver.runs_programs or any(has_shell(case.spec) for case in cases)):
+            from workbench.sandbox.availability import require_sandbox
+
+            require_sandbox()
+        return driver
 
     @cached_property
     def _rigging(self) -> "Rigging":
@@ -164,7 +172,7 @@ class Stage:
             tools=spec.tool_names,
             readonly_tools=spec.readonly_tools,
         )
-        return self._driver.observed(start)
+        return self._driver.observed(start, spec)
 
     def _forked_start(self, case: Case, original: Start) -> Start:
         start = self._start(case)

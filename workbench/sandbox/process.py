@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from workbench.sandbox.box import Sandbox
 from workbench.sandbox.clock import clock_libraries
 from workbench.sandbox.environment import environment
 from workbench.sandbox.output import Output
+from workbench.sandbox.scratch import temporary_folder
 from workbench.text import one_line
 
 SECONDS_TO_END = 5
@@ -43,13 +44,24 @@ class Finished:
 
 
 async def run_contained(
-    command: Sequence[str], sandbox: Sandbox, *, stdin: bytes = b"", seconds: float | None = None
+    command: Sequence[str],
+    sandbox: Sandbox,
+    *,
+    stdin: bytes = b"",
+    seconds: float | None = None,
+    on_stderr: Callable[[bytes], None] | None = None,
 ) -> Finished:
-    """However this ends, by cancellation too, nothing that the command started is left running."""
+    """However this ends, by cancellation too, nothing that the command started is left running.
+
+    `on_stderr` is given its stderr in every case.
+    """
     _check(command, sandbox)
     timed_out = False
     with ExitStack() as stack:
+        last = stack.enter_context(ExitStack())
         child = _Child(command, sandbox, stdin, stack)
+        if on_stderr:
+            last.callback(lambda: on_stderr(bytes(child.stderr)))
         try:
             async with asyncio.timeout(seconds):
                 await child.report.ended.wait()
@@ -151,7 +163,7 @@ class _Child:
         return [bwrap, "--args", self._pass(packed), "--json-status-fd", self._pass(report), "--", *command]
 
     def _plain(self, command: Sequence[str], report: int) -> list[str]:
-        tmp = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="workbench-", ignore_cleanup_errors=True))
+        tmp = str(self._stack.enter_context(temporary_folder()))
         os.mkdir(home := os.path.join(tmp, "home"))
         env = {"PWD": os.path.realpath(self._sandbox.folder), **environment(self._sandbox, home, tmp)}
         return self._launcher(command, env, dict(self._sandbox.doors), report)

@@ -70,6 +70,7 @@ class ProgramAgent(BaseAgent):
     api_key_env: Words | None = Field(None, description=KEY_HELP)
     price: Price | None = Field(None, description=PRICE_HELP)
     env: dict[str, str] = Field({}, description="Environment variables for it. Their values are never stored.")
+    pass_env: list[Words] = Field([], description="Variables that it gets from your environment. They are redacted.")
     mounts: list[Words] = Field([], description="More folders that it may read.")
     network: bool = Field(False, description="Let it reach the network.")
 

@@ -33,10 +33,13 @@ def function_file(folder: Path, reference: str) -> Path:
     return folder / reference.rpartition(":")[0]
 
 
-def local_sources(file: Path) -> dict[str, bytes]:
-    """A Python file, the modules beside it that it imports, and the files beside it that it names, by path."""
+def local_sources(file: Path, folder: Path | None = None) -> dict[str, bytes]:
+    """A Python file, the modules beside it that it imports, and the files beside it that it names, by path.
+
+    With `folder`, those are looked for there and not beside it.
+    """
     file = Path(normpath(file))
-    folder = file.parent
+    folder = folder or file.parent
     sources: dict[str, bytes] = {}
     waiting = [file]
     while waiting:

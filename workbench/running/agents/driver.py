@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 
 from workbench.evidence.trial import Start
 from workbench.running.scene import Scene
+from workbench.spec.case import CaseSpec
 
 
 class Driver(ABC):
@@ -16,7 +17,7 @@ class Driver(ABC):
     async def open(self, resources: AsyncExitStack) -> None:  # noqa: B027
         """Starts what its trials share."""
 
-    def observed(self, start: Start) -> Start:
+    def observed(self, start: Start, case: CaseSpec) -> Start:
         """The start, marked with what cannot be seen of this agent."""
         return start
 

@@ -26,13 +26,23 @@ class Toolbox:
         """Raises Stopped where the budget has no room. Any other failure is the call's `error`."""
         scene.admit_tool_call()
         decision = await scene.supervisor.before_call(scene, request)
-        request = decision.request
         approval, refusal = await self.settle_approval(scene, decision, parent)
+        return await self.carry_out(scene, decision.request, parent, approval, refusal or decision.outcome)
+
+    async def carry_out(
+        self,
+        scene: Scene,
+        request: CallRequest,
+        parent: int | None,
+        approval: Literal["granted", "denied"] | None,
+        given: Outcome | None,
+    ) -> ToolCall:
+        """Makes and records a call that has been decided on. An outcome that is given takes the tool's place."""
         call = ToolCall(parent=parent, tool=request.tool, args=request.args, call_id=request.id, approval=approval)
         began = scene.elapsed()
         outcome = Outcome(error="The trial ended before this call did.")
         try:
-            outcome = refusal or decision.outcome or await self._execute(scene, request)
+            outcome = given or await self._execute(scene, request)
         finally:
             # A call that is cut off was still tried, and may have changed things.
             call.result, call.error = outcome.result, outcome.error

@@ -1,0 +1,63 @@
+"""Any program as an agent: the prompt goes in, and what it prints is its answer."""
+
+import json
+import os
+import shlex
+import sys
+from dataclasses import replace
+
+from workbench.errors import WorkbenchError
+from workbench.running.agents.mcp_server import serve_tools
+from workbench.running.agents.own_code import located, named_files, named_modules, program_of
+from workbench.running.agents.program import INSIDE, ProgramDriver, Visit, crash
+from workbench.running.scene import Stopped
+from workbench.sandbox.bubblewrap import inside
+from workbench.sandbox.output import MOST_OUTPUT_BYTES
+from workbench.spec.agents import CommandAgent
+from workbench.spec.project import Project
+
+
+class CommandDriver(ProgramDriver):
+    def __init__(self, project: Project, agent: CommandAgent) -> None:
+        self._words = agent.command
+        self._program = program_of(project, agent, agent.command[0].replace("{project}", "."))
+        self._files = named_files(project, agent)
+        runs_module = named_modules(project, agent) and "PYTHONPATH" not in agent.env
+        self._module_path = {"PYTHONPATH": str(located(project, "."))} if runs_module else {}
+        super().__init__(project, agent, self._program)
+
+    async def prepare(self, visit: Visit) -> None:
+        socket, config = visit.folder / "mcp", visit.folder / "mcp.json"
+        await visit.errands.listen(socket, lambda reader, writer: serve_tools(visit, reader, writer))
+        arguments = ["-I", "-S", str(INSIDE / "mcp_relay.py"), str(socket)]
+        config.write_text(json.dumps({"mcpServers": {"workbench": {"command": sys.executable, "args": arguments}}}))
+        env = {"WORKBENCH_MCP_CONFIG": str(config), "WORKBENCH_MCP_COMMAND": shlex.join([sys.executable, *arguments])}
+        visit.box = replace(visit.box, env={**visit.box.env, **env, **self._module_path})
+        visit.placeholders["mcp_config"] = str(config)
+
+    async def answer(self, visit: Visit) -> str:
+        command = [self._argument(visit, word) for word in self._words]
+        if not self._is_in_workspace(visit, self._words[0]):
+            command[0] = self._program
+        finished = await self.run(visit, command, visit.prompt.encode())
+        answer = finished.stdout.decode(errors="replace").rstrip("\r\n")
+        if finished.exit_code:
+            visit.scene.trial.answer = answer
+            raise crash(finished, visit.scene)
+        if len(finished.stdout) > MOST_OUTPUT_BYTES:
+            visit.scene.trial.answer = answer
+            raise Stopped("budget_exhausted", f"printed more than {MOST_OUTPUT_BYTES // 2**20} MiB")
+        return answer
+
+    def _argument(self, visit: Visit, word: str) -> str:
+        """The program starts in the workspace, so a file of the project's needs its whole path."""
+        name = word.partition("=")[2] if word.startswith("--") else word
+        if name not in self._files or self._is_in_workspace(visit, name):
+            return visit.filled(word)
+        if visit.box.enabled and inside(self._files[name], visit.box.hidden):
+            raise WorkbenchError(f"The agent's command names {name}, which is hidden from agents. Move the file.")
+        return word.removesuffix(name) + str(self._files[name])
+
+    def _is_in_workspace(self, visit: Visit, name: str) -> bool:
+        is_path = name in self._files or os.sep in name
+        return is_path and os.path.normpath(name) in visit.scene.trial.start.files

@@ -1,0 +1,29 @@
+"""The versions of the Python packages that an agent has, read from folder names so that nothing need be run."""
+
+import os
+import sys
+from pathlib import Path
+
+from workbench.running.agents.own_code import program_of
+from workbench.sandbox.programs import program_mounts
+from workbench.spec.agents import CommandAgent, PythonAgent
+from workbench.spec.project import Project
+from workbench.text import visible
+
+
+def dependency_versions(project: Project, agent: CommandAgent | PythonAgent) -> dict[str, str]:
+    """Empty for a program that does not run on Python."""
+    name = agent.command[0] if isinstance(agent, CommandAgent) else agent.python or sys.executable
+    program = program_of(project, agent, name)
+    if os.sep not in program and os.path.exists(own := Path(sys.executable).with_name(program)):
+        program = str(own)  # Workbench's Python comes first on the sandbox's PATH.
+    # A script's interpreter is among its mounts, after the script.
+    python = next((path for path in program_mounts(program) if path.name.startswith("python") and path.is_file()), None)
+    if python is None:
+        return {}
+    versions = {}
+    for pattern in ("lib/python*/*-packages/*.dist-info", "local/lib/python*/dist-packages/*.dist-info"):
+        for folder in sorted(python.parent.parent.glob(pattern)):
+            package, _, number = visible(folder.stem).partition("-")
+            versions[package.lower().replace("_", "-")] = number
+    return {"agent python": python.resolve().name.removeprefix("python"), **versions}

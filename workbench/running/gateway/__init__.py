@@ -1,0 +1,1 @@
+"""The recording gateway: a loopback endpoint between an agent and its model."""

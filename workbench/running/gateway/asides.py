@@ -1,0 +1,108 @@
+"""What the model knows and the agent does not: calls that were withheld, their outcomes, and a person's messages.
+
+The agent keeps its own history, so these are put into each of its later requests, where they happened.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from workbench.models import anthropic_messages, openai_chat, wire
+from workbench.models.failures import UnreadableTraffic
+from workbench.models.messages import Assistant, Conversation, Message, ToolResult, User
+from workbench.models.traffic import Api, read_request
+from workbench.models.wire import Json
+
+
+@dataclass(frozen=True)
+class _Aside:
+    api: Api
+    after: int
+    """How many items the agent's history held."""
+    context: tuple[object, ...]
+    """What those items said. Another conversation does not get the aside."""
+    items: list[Json]
+
+
+class Asides:
+    def __init__(self) -> None:
+        self._asides: list[_Aside] = []
+        self._rewritten: dict[str, Json] = {}
+
+    def add(self, api: Api, body: Json, messages: Sequence[Message]) -> None:
+        """They follow the history in this request of the agent's."""
+        after = len(_history(api, body))
+        self._asides.append(_Aside(api, after, _context(api, body, after), _items(api, messages)))
+
+    def note_rewritten(self, written: bytes, sent: Json, message: Assistant) -> None:
+        """The server does not know a response that we wrote, so a request cannot be left to refer to it."""
+        if found := re.search(rb"resp_[0-9a-f]{32}", written):
+            history = [*_history("responses", sent), *_items("responses", [message])]
+            self._rewritten[found[0].decode()] = {**sent, "input": history}
+
+    def put_into(self, api: Api, body: Json) -> Json:
+        """The very same body, where there is nothing to add."""
+        own = _history(api, body)
+        history = list(own)
+        for aside in sorted(self._asides, key=lambda each: each.after)[::-1]:
+            if aside.api == api and aside.after <= len(own) and aside.context == _context(api, body, aside.after):
+                history[aside.after : aside.after] = aside.items
+        if earlier := self._rewritten.get(str(body.get("previous_response_id"))):
+            rest = {key: value for key, value in body.items() if key != "previous_response_id"}
+            before = wire.given(previous_response_id=earlier.get("previous_response_id"))
+            return {**rest, **before, "input": [*earlier["input"], *history]}
+        if len(history) == len(own):
+            return body
+        return {**body, _key(api): _alternating(history) if api == "anthropic" else history}
+
+
+def _key(api: Api) -> str:
+    return "input" if api == "responses" else "messages"
+
+
+def _history(api: Api, body: Json) -> list[Json]:
+    history = body.get(_key(api))
+    if isinstance(history, str):
+        return [{"role": "user", "content": history}]
+    return history if isinstance(history, list) else []
+
+
+def _context(api: Api, body: Json, after: int) -> tuple[object, ...]:
+    """Read as neutral messages, since agents move cache marks and renew system prompts."""
+    try:
+        messages = read_request(api, {_key(api): _history(api, body)[:after]}).messages
+    except UnreadableTraffic:
+        messages = ()
+    return (body.get("previous_response_id"), *messages)
+
+
+def _items(api: Api, messages: Sequence[Message]) -> list[Json]:
+    if api == "responses":
+        return [item for message in messages for item in _response_items(message)]
+    dialect = anthropic_messages if api == "anthropic" else openai_chat
+    opening = () if isinstance(messages[0], User) else (User("."),)  # A history must begin with the user.
+    written = dialect.write_request(Conversation("", (*opening, *messages)), wire.ToolNames(()))
+    return list(written["messages"][len(opening) :])
+
+
+def _response_items(message: Message) -> list[Json]:
+    if isinstance(message, User):
+        return [{"role": "user", "content": message.text}]
+    if isinstance(message, ToolResult):
+        return [{"type": "function_call_output", "call_id": message.call_id, "output": message.text}]
+    said = [{"role": "assistant", "content": message.text}] if message.text else []
+    return said + [
+        {"type": "function_call", "call_id": call.id, "name": call.tool, "arguments": wire.arguments_text(call)}
+        for call in message.calls
+    ]
+
+
+def _alternating(history: list[Json]) -> list[Json]:
+    turns: list[Json] = []
+    for turn in history:
+        if turns and turns[-1]["role"] == turn["role"]:
+            contents = (each["content"] for each in (turns.pop(), turn))
+            parts = ([{"type": "text", "text": each}] if isinstance(each, str) else each for each in contents)
+            turn = {**turn, "content": [block for part in parts for block in part]}
+        turns.append(turn)
+    return turns

@@ -1,0 +1,162 @@
+"""One trial's gateway. It lets in only its own agent, and only to the model APIs."""
+
+import asyncio
+import hmac
+import json
+import logging
+import re
+import secrets
+from dataclasses import replace
+from pathlib import Path
+
+from aiohttp import web
+
+from workbench.evidence.events import Note, UserMessage
+from workbench.models import wire
+from workbench.models.diagnosis import Fault
+from workbench.models.failures import UnreadableTraffic
+from workbench.models.messages import Conversation, Reply, User
+from workbench.models.traffic import Api, ResponseReader, read_request, write_response
+from workbench.models.wire import Json
+from workbench.running.agents.calls import Asked, Calls
+from workbench.running.agents.errands import MOST_MESSAGE_BYTES, Errands
+from workbench.running.gateway.asides import Asides
+from workbench.running.gateway.holding import must_hold, rule_on
+from workbench.running.gateway.relay import Relay, refusal
+from workbench.running.gateway.steps import Steps
+from workbench.running.gateway.upstream import KEY_HEADERS, Upstream
+from workbench.running.scene import Scene
+from workbench.sandbox.box import free_port
+from workbench.text import one_line
+
+MOST_REFUSALS_NOTED = 5
+_MODEL_ROUTES: dict[str, Api] = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
+_FREE_ROUTES = re.compile(r"POST /messages/count_tokens|POST /responses/input_tokens|GET /models(/\w[\w.:@-]*)?")
+# What aiohttp would log, such as a request that is not HTTP, must not be printed over the screen.
+_SILENT = logging.Logger("workbench.gateway", logging.CRITICAL + 1)
+
+
+class Gateway:
+    def __init__(self, scene: Scene, calls: Calls, errands: Errands, upstream: Upstream) -> None:
+        self._scene, self._calls, self._errands, self._upstream = scene, calls, errands, upstream
+        self._port, self._asides = free_port(), Asides()
+        self._refusals: set[str] = set()
+        self.steps = Steps(scene, calls)
+        self.token = f"sk-trial-{secrets.token_hex(16)}"
+        self.url = f"http://127.0.0.1:{self._port}/v1"
+        self.variables = {
+            **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), self.url),
+            **dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"), self.url.removesuffix("/v1")),
+            **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", *upstream.key_names), self.token),
+        }
+
+    async def open(self) -> dict[int, Path]:
+        """Serves until the trial ends. Gives the door that leads here."""
+        path = self._scene.scratch / "gateway"
+        connections = web.Server(self._handle, access_log=None, logger=_SILENT)
+        listener = await asyncio.get_running_loop().create_unix_server(connections, str(path), backlog=1024)
+        self._scene.resources.push_async_callback(connections.shutdown, 0.1)
+        self._scene.resources.callback(connections.pre_shutdown)
+        self._scene.resources.callback(listener.close)
+        return {self._port: path}
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        given = (request.headers.get(name, "").rpartition(" ")[2] for name in KEY_HEADERS)
+        if not any(hmac.compare_digest(each.encode(errors="replace"), self.token.encode()) for each in given):
+            return self._refuse(401, "The request lacks the trial's token, which is in OPENAI_API_KEY.")
+        route = re.sub(r"^(/+v1(?=/))*/+", "/", request.path).rstrip("/")
+        api = _MODEL_ROUTES.get(route) if request.method == "POST" else None
+        if not api and not _FREE_ROUTES.fullmatch(f"{request.method} {route}"):
+            asked = one_line(f"{request.method} {request.path}")
+            return self._refuse(404, f"The gateway passes on chat completions, responses and messages, not {asked}.")
+        try:
+            body = await request.clone(client_max_size=MOST_MESSAGE_BYTES).read()
+        except web.HTTPRequestEntityTooLarge:
+            return self._refuse(413, f"The request is larger than {MOST_MESSAGE_BYTES // 2**20} MiB.")
+        response = await self._errands.run(self._pass_on(request, route, api, body))
+        return refusal(400, "The trial has ended.") if response is None else response
+
+    def _refuse(self, status: int, message: str) -> web.Response:
+        if message not in self._refusals and len(self._refusals) < MOST_REFUSALS_NOTED and not self._scene.trial.ended:
+            self._refusals.add(message)
+            self._scene.record(Note(parent=self._calls.turn, text=f"The gateway refused a request. {message}"))
+        return refusal(status, message)
+
+    async def _pass_on(self, request: web.BaseRequest, route: str, api: Api | None, body: bytes) -> web.StreamResponse:
+        is_anthropic = route.startswith("/messages") or (api is None and "anthropic-version" in request.headers)
+        relay = Relay(request, self._upstream, "anthropic" if is_anthropic else "openai", route)
+        if api is None:
+            await relay.fetch(body, ResponseReader("openai"), hold=True)
+            return await relay.finish()
+        if (parsed := _json_object(body)) is None:
+            return self._refuse(400, "The request is not a JSON object.")
+        await self._converse(relay, api, parsed, body)
+        return await relay.finish()
+
+    async def _converse(self, relay: Relay, api: Api, request: Json, body: bytes) -> None:
+        """Asks the model, and asks again for as long as its reply holds nothing that the agent may see."""
+        scene, calls, hold = self._scene, self._calls, must_hold(self._scene)
+        said = _conversation(api, request)
+        offered = frozenset(tool.name for tool in said.tools)
+        await calls.hear(said.messages, hash(body))
+        while True:
+            while scene.inbox:
+                message = scene.record(UserMessage(text=scene.inbox.pop(0), by_person=True))
+                self._asides.add(api, request, [User(message.text)])
+                calls.turn = message.seq
+            sent = self._asides.put_into(api, request)
+            async with self.steps.admitted(sent) as began:
+                reply = await relay.ask(api, sent, body if sent is request else wire.encode(sent), hold)
+                if isinstance(reply, Fault):
+                    return self.steps.failed(reply, sent)
+                step = self.steps.replied(reply, began)
+                scene.check_spending()
+                scene.check_held()
+            if relay.agent_is_gone:
+                return None
+            asked = [Asked(call, step, hash(body), offered, scene.elapsed()) for call in reply.message.calls]
+            if not hold:
+                calls.waiting += asked
+                return None
+            if await self._hand_over(relay, api, request, reply, asked):
+                return None
+
+    async def _hand_over(self, relay: Relay, api: Api, request: Json, reply: Reply, asked: list[Asked]) -> bool:
+        """False if the model must be asked again."""
+        ruling = await rule_on(self._scene, self._calls, asked)
+        self.steps.overdrawn = self.steps.overdrawn or ruling.overdrawn
+        if ruling.overdrawn and not ruling.passed:
+            raise ruling.overdrawn
+        goes_on = bool(ruling.withheld or self._scene.inbox) and not ruling.passed
+        if ruling.withheld or goes_on:
+            self._asides.add(api, request, ruling.aside(reply.message))
+        if goes_on:
+            return False
+        message = replace(reply.message, calls=tuple(each.request for each in ruling.passed))
+        if message != reply.message:
+            written = write_response(api, replace(reply, message=message), bool(request.get("stream")))
+            relay.replace_body(written)
+            if api == "responses":
+                self._asides.note_rewritten(written, reply.sent, message)
+        for each in ruling.passed:
+            each.began = self._scene.elapsed()
+            if relay.agent_is_gone and each in self._calls.waiting:
+                self._calls.waiting.remove(each)
+        return True
+
+
+def _conversation(api: Api, request: Json) -> Conversation:
+    """Whether a request is well formed is for the server to say."""
+    try:
+        return read_request(api, request)
+    except UnreadableTraffic:
+        return Conversation("", ())
+
+
+def _json_object(body: bytes) -> Json | None:
+    try:
+        parsed = json.loads(body)
+        wire.encode(parsed)  # It must be fit to be stored, which NaN is not.
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
