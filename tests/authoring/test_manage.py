@@ -37,6 +37,7 @@ def root(folder):
     folder.write("oracles/shop.toml", ORACLE)
     for path in ("cases/shop/start/a.bin", "cases/shop/t.json", "oracles/shop/g.py", "oracles/shop/one/b.bin"):
         folder.write(path, "[]")
+    folder.write("oracles/calibration/shop.json", "{}")
     return folder.root
 
 
@@ -54,6 +55,7 @@ def samples(folder):
 def test_a_renamed_case_takes_everything_along(root, folder):
     manage.rename_case(root, "shop", "store")
     assert samples(folder) == {"store": ("store", ["one"])}
+    assert (root / "oracles/calibration/store.json").exists()
     assert not list(root.rglob("shop*"))
     assert (root / "oracles/store.toml").read_text() == ORACLE.replace('"shop', '"store')
     assert (root / "workbench.toml").read_text() == SETTINGS.replace('"shop"', '"store"').replace("shop =", "store =")

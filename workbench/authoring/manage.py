@@ -1,6 +1,7 @@
 """Creates, duplicates, renames and deletes cases and oracles. Each step can be undone.
 
-`cases/<id>/` and `oracles/<id>/` belong to the file of that id, and go where it goes. Other files are left alone.
+`cases/<id>/` and `oracles/<id>/` belong to the file of that id, and go where it goes, as does an oracle's
+calibration. Other files are left alone.
 """
 
 import re
@@ -17,6 +18,7 @@ from workbench.spec.project import SETTINGS_FILE
 from workbench.spec.writing import pair_text
 
 SKELETON = Path(__file__).with_name("skeleton")
+CALIBRATIONS = "oracles/calibration/"
 
 
 def create_case(root: Path, case_id: str, prompt: str = "") -> Saved:
@@ -141,15 +143,15 @@ class _Plan:
         path = f"{folder}/{new_name}.toml"
         self._bodies[path] = self._read(f"{folder}/{name}.toml")
         self._files[path] = file = TomlFile(self.root / path, self._bodies[path])
-        for inner, body in self._owned(folder, name).items():
-            self._bodies[f"{folder}/{new_name}{inner}"] = body
+        for (start, end), body in self._owned(folder, name).items():
+            self._bodies[f"{start}{new_name}{end}"] = body
         _point_paths(file, name, new_name)
         return file
 
     def move(self, folder: str, name: str, new_name: str) -> TomlFile:
         file = self.copy(folder, name, new_name)
         self._bodies[f"{folder}/{name}.toml"] = None
-        self._bodies |= {f"{folder}/{name}{inner}": None for inner in self._owned(folder, name)}
+        self._bodies |= {f"{start}{name}{end}": None for start, end in self._owned(folder, name)}
         for other in self.mentioning(folder, name):
             _point_paths(other, name, new_name)
         return file
@@ -160,7 +162,7 @@ class _Plan:
         self._bodies[f"{folder}/{name}.toml"] = None
         others = [_keys(other) for other in self.mentioning(folder, name)]
         if not any(_inside(name).match(holder[key]) for keys in others for holder, key in path_keys(keys)):
-            self._bodies |= {f"{folder}/{name}{inner}": None for inner in self._owned(folder, name)}
+            self._bodies |= {f"{start}{name}{end}": None for start, end in self._owned(folder, name)}
 
     def save(self, summary: str) -> Saved:
         gone = {path for path, body in self._bodies.items() if body is None}
@@ -172,12 +174,16 @@ class _Plan:
             self._seen[path] = read_if_there(self.root / path)
         return self._seen[path]
 
-    def _owned(self, folder: str, name: str) -> dict[str, bytes]:
-        """By what follows the id in their paths."""
+    def _owned(self, folder: str, name: str) -> dict[tuple[str, str], bytes]:
+        """By what comes before and after the id in their paths."""
         own = self.root / folder / name
-        files = read_folder(own) if own.is_dir() and not own.is_symlink() else {}
+        shared = own.is_symlink() or f"{folder}/{name}/" == CALIBRATIONS
+        files = read_folder(own) if own.is_dir() and not shared else {}
         self._seen |= {f"{folder}/{name}/{path}": body for path, body in files.items()}
-        return {f"/{path}": body for path, body in files.items()}
+        owned = {(f"{folder}/", f"/{path}"): body for path, body in files.items()}
+        if folder == "oracles" and (labels := self._read(f"{CALIBRATIONS}{name}.json")) is not None:
+            owned[CALIBRATIONS, ".json"] = labels
+        return owned
 
     def _require(self, folder: str, name: str) -> None:
         if not self.exists(folder, name):
