@@ -45,7 +45,7 @@ def open_file(root: Path, path: str, write: bool = False) -> Iterator[BinaryIO]:
         if write:
             os.ftruncate(descriptor, 0)
         with open(descriptor, "wb" if write else "rb", closefd=False) as file:
-            yield file  # type: ignore[misc]
+            yield file
     finally:
         os.close(descriptor)
 

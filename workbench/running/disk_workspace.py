@@ -10,9 +10,9 @@ from workbench.errors import WorkbenchError
 from workbench.evidence.files import Changes, Cut, Files, Special
 from workbench.evidence.folder import write_files
 from workbench.running.beneath import LINK, NotAFile, open_file
-from workbench.running.scratch import remove_tree
 from workbench.running.snapshot import Listing, Snapshot, first_snapshot, next_snapshot
 from workbench.running.workspace import MAX_FILES, ToolError, Workspace
+from workbench.sandbox.scratch import remove_tree
 
 
 class DiskWorkspace(Workspace):

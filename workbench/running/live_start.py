@@ -18,11 +18,11 @@ async def start_live(scene: Scene, tools: TrialTools, workspace: DiskWorkspace) 
     if hooks:
         from workbench.running.hooks import TrialHooks
 
-        if scene.forked:
+        if scene.prefix:
             await workspace.fill(scene.case.files)
         await TrialHooks(scene, hooks, tools.code).set_up()
     scene.toolbox = await tools.toolbox()
-    if scene.forked:
+    if scene.prefix:
         await _restore(scene, workspace, kept)
     elif hooks:
         await _adopt_as_start(scene)
@@ -43,7 +43,9 @@ async def _adopt_as_start(scene: Scene) -> None:
 async def _restore(scene: Scene, workspace: DiskWorkspace, kept: object) -> None:
     """A database or a server cannot be copied, so the kept calls that could have changed it are made again."""
     spec = scene.case.spec
-    outside = {tool.name for tool in spec.tools if tool.mode == "live" and not tool.readonly and (tool.mcp or spec.hooks)}
+    outside = {
+        tool.name for tool in spec.tools if tool.mode == "live" and not tool.readonly and (tool.mcp or spec.hooks)
+    }
     calls = [
         (step, call)
         for step, call in enumerate(scene.trial.calls, 1)
@@ -73,4 +75,6 @@ async def _gives_the_same(scene: Scene, call: ToolCall) -> bool:
 
 
 def _cannot_fork(why: str) -> WorkbenchError:
-    return WorkbenchError(f"The fork cannot start where the trial was: {why}. Fork from an earlier step, or run it anew.")
+    return WorkbenchError(
+        f"The fork cannot start where the trial was: {why}. Fork from an earlier step, or run it anew."
+    )

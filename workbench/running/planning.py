@@ -79,7 +79,7 @@ def resume_run(project: Project, folder: Path, options: RunOptions) -> Run:
     session = SessionWriter(folder)
     try:
         cases = _unchanged_cases(project, session)
-        stage, grading = _prepare(project, project.agent(session.manifest.agent), cases, options)
+        stage, grading = prepare(project, project.agent(session.manifest.agent), cases, options)
         done = bytearray(len(session.plan))
         for row in session.rows():
             done[row.slot] = row.stop not in LOST_STOPS
@@ -110,10 +110,17 @@ def _manifest(project: Project, agent_name: str, cases: Sequence[Case], trials: 
     )
 
 
-def _prepare(project: Project, agent: Agent, cases: Sequence[Case], options: RunOptions) -> tuple[Stage, Grading]:
+def prepare(project: Project, agent: Agent, cases: Sequence[Case], options: RunOptions) -> tuple[Stage, Grading]:
     if not 1 <= options.jobs <= MAX_JOBS:
         raise WorkbenchError(f"From 1 to {MAX_JOBS:,} trials can run at a time, not {options.jobs:,}.")
-    stage = Stage(project, agent, cases, paced=options.paced, record=options.record)
+    if options.scheduler:
+        from workbench.running.cluster.stage import ClusterStage
+
+        stage: Stage = ClusterStage(
+            project, agent, cases, options.scheduler, paced=options.paced, record=options.record
+        )
+    else:
+        stage = Stage(project, agent, cases, paced=options.paced, record=options.record)
     grading = Grading(project)
     for oracle in {case.oracle.id: case.oracle for case in cases}.values():
         grading.require(oracle)
@@ -130,7 +137,7 @@ def _new_run(
 ) -> Run:
     if name is not None:
         require_free_name(project.root, name)
-    stage, grading = _prepare(project, project.agent(manifest.agent), cases, options)
+    stage, grading = prepare(project, project.agent(manifest.agent), cases, options)
     if warnings := stage.warnings(cases):
         manifest = manifest.model_copy(update={"warnings": [*manifest.warnings, *warnings]})
     session = create_session(project.root, name, manifest)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from workbench.evidence.events import Note
 from workbench.running.disk_workspace import DiskWorkspace
 from workbench.running.scene import Scene
-from workbench.running.scratch import RunFolder, remove_tree, short_parent, temporary_parent
 from workbench.sandbox.box import Sandbox
+from workbench.sandbox.scratch import RunFolder, remove_tree, short_parent, temporary_parent
 from workbench.spec.project import Project
 
 if TYPE_CHECKING:

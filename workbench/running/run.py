@@ -49,6 +49,7 @@ class Run:
         prefix: Prefix | None = None,
     ) -> None:
         self.folder, self.name, self.trials_to_run = session.folder, session.name, trials_to_run
+        self.manifest = session.manifest
         self.halted = ""
         """Why it stopped before its last trial, unless it was cancelled."""
         self.cancelled = False
@@ -181,6 +182,9 @@ class Run:
         while True:
             await asyncio.sleep(PUBLISH_EVERY_SECONDS)
             for slot, scene in self._scenes.items():
+                if scene.restarted:
+                    scene.restarted = False
+                    self._session.withdraw(slot)
                 self._session.publish(slot, scene.trial)
             self._session.commit()
 

@@ -19,6 +19,7 @@ _LIBRARY_PATTERNS = (
     "usr/local/lib/faketime/libfaketimeMT.so.1",
 )
 _SOURCE = Path(__file__).with_name("faketime_fixes.c")
+COMPILERS = ("cc", "gcc", "clang")
 COMPILE_SECONDS = 60
 
 
@@ -81,7 +82,7 @@ def _prepared() -> tuple[tuple[Path, ...], str | None]:
 
 def _compile(preload: Path) -> str | None:
     install = "Install one: sudo apt-get install gcc libc6-dev."
-    if not (compiler := next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None)):
+    if not (compiler := next(filter(None, map(shutil.which, COMPILERS)), None)):
         return f"Freezing a child's clock needs a C compiler, once. {install}"
     try:
         preload.parent.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path, PurePosixPath
 
 from workbench.evidence.evidence import Evidence
@@ -17,6 +16,7 @@ from workbench.grading.values import listed
 from workbench.sandbox.box import Sandbox
 from workbench.sandbox.process import CannotRun, Finished, run_contained
 from workbench.sandbox.programs import program_mounts
+from workbench.sandbox.scratch import temporary_folder
 from workbench.spec.checks import TestsCheck
 from workbench.spec.globs import matches
 from workbench.spec.loaded import Oracle
@@ -30,7 +30,7 @@ def run(check: TestsCheck, evidence: Evidence, oracle: Oracle, grading: Grading)
     taken = {path for path in {*evidence.initial_files, *evidence.files} if matches(path, check.take)}
     taken -= check.files.keys()
     undone = all(untouched(evidence, path) for path in taken)
-    with tempfile.TemporaryDirectory(prefix="workbench-tests-", ignore_cleanup_errors=True) as scratch:
+    with temporary_folder() as scratch:
         folder, report = Path(scratch, "work"), Path(scratch, "report", "junit.xml")
         folder.mkdir()
         report.parent.mkdir()

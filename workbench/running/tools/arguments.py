@@ -46,6 +46,8 @@ def validated(tool: OfferedTool) -> Handler:
 @lru_cache(256)
 def _validator(text: str) -> Validator:
     schema = json.loads(text)
-    kind = validator_for(schema, Draft202012Validator) if isinstance(schema.get("$schema"), str) else Draft202012Validator
+    kind = (
+        validator_for(schema, Draft202012Validator) if isinstance(schema.get("$schema"), str) else Draft202012Validator
+    )
     kind.check_schema(schema)
     return kind(schema, registry=Registry())  # With no registry of its own, it would fetch what `$ref` names.

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date, time
@@ -46,8 +47,8 @@ def as_json(value: Any, depth: int = 0) -> Any:
     if isinstance(value, Iterable):
         items = [as_json(item, depth + 1) for item in value]
         return sorted(items, key=json.dumps) if isinstance(value, set | frozenset) else items
-    # The default repr holds an address, which would differ from run to run.
-    return f"<{type(value).__name__}>" if type(value).__repr__ is object.__repr__ else repr(value)
+    # An address would differ from run to run.
+    return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
 
 
 def within_limit(result: Any) -> Any:

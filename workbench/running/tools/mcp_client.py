@@ -88,7 +88,7 @@ class McpConnection:
             return self._client
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
-        async with Client(stdio_client(self._server, self._stderr)) as client:  # type: ignore[arg-type]
+        async with Client(stdio_client(self._server, self._stderr)) as client:
             cursor = None
             while True:
                 page = await client.list_tools(cursor=cursor)
@@ -126,7 +126,8 @@ def _result(reply: CallToolResult) -> Any:
         part.text if isinstance(part, TextContent) else part.model_dump_json(exclude={"data"}, exclude_none=True)
         for part in reply.content
     ]
-    text = value = "\n".join(parts)
+    text = "\n".join(parts)
+    value: Any = text
     if text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             value = parse_json(text)

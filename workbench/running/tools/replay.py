@@ -67,7 +67,9 @@ def _nearest(fixture: Fixture, args: dict[str, Any]) -> str:
         return sum(canonical(other[name]) == wanted[name] for name in other.keys() & wanted.keys())
 
     recorded = (entries[0]["args"] for entries in fixture.by_args.values())
-    close = heapq.nlargest(MOST_COMPARED, recorded, key=lambda other: (equal(other), -len(pairs ^ _pairs(_spelt(other)))))
+    close = heapq.nlargest(
+        MOST_COMPARED, recorded, key=lambda other: (equal(other), -len(pairs ^ _pairs(_spelt(other))))
+    )
     nearest = max(close, key=lambda other: (equal(other), SequenceMatcher(None, spelt, _spelt(other)).ratio()))
     return f"The nearest recorded are {shown(nearest, COMPARED_CHARACTERS)}."
 

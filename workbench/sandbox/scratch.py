@@ -3,8 +3,10 @@
 import fcntl
 import os
 import shutil
+import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -36,6 +38,13 @@ class RunFolder:
         os.close(self._lock)
 
 
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """Removed on the way out or, if this process is killed, by the next run."""
+    with closing(RunFolder(temporary_parent())) as folder:
+        yield folder.path
+
+
 def temporary_parent() -> Path:
     return Path(tempfile.gettempdir()).resolve()
 
@@ -64,8 +73,6 @@ def remove_tree(folder: Path) -> None:
     try:
         folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
     except (OSError, RecursionError):
-        import subprocess
-
         for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
             quiet = subprocess.DEVNULL
             subprocess.run([*command, folder], stdin=quiet, stdout=quiet, stderr=quiet, env={"PATH": os.defpath})

@@ -1,0 +1,104 @@
+"""`workbench doctor`: what works on this machine, and how to get the rest. It uses no network."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from workbench.cli.options import Place, json_option, sandbox_option
+from workbench.cli.output import print_json, say, styled
+from workbench.errors import InvalidFiles, WorkbenchError
+from workbench.text import counted
+
+if TYPE_CHECKING:
+    from workbench.spec.project import Project
+
+KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+
+
+class Diagnosis(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+@click.command("doctor")
+@sandbox_option
+@json_option
+@click.pass_obj
+def command(place: Place, as_json: bool) -> None:
+    """Say what works on this machine, and how to get the rest."""
+    from workbench.spec.project import is_project
+
+    project = place.project() if is_project(place.root) else None
+    checks = [*_machine(), _keys(project), *(_project(project) if project else ())]
+    if as_json:
+        print_json({"checks": [check._asdict() for check in checks]})
+        return
+    width = max(len(check.name) for check in checks)
+    for name, ok, detail in checks:
+        glyph = styled("✓", "green") if ok else styled("!", "yellow")
+        say(glyph, " ", styled(name.ljust(width), bold=True), "  ", detail.replace("\n", "\n" + " " * (width + 4)))
+    if not project:
+        say("\nThere is no project in this folder. Start one with `workbench init`.")
+
+
+def _machine() -> Iterator[Diagnosis]:
+    from workbench.running.cluster.stage import cluster_problem
+    from workbench.sandbox.availability import TURN_OFF, sandbox_problem
+    from workbench.sandbox.clock import COMPILERS, clock_problem
+    from workbench.tui.kit.editor import editor_command
+
+    problem = sandbox_problem()
+    yield _either("sandbox", problem and f"{problem}\n{TURN_OFF}", "bubblewrap can contain agents, `shell` and tests.")
+    yield _either("clock", clock_problem(), "libfaketime can hold `frozen_time` in child processes.")
+    compiler = next(filter(None, map(shutil.which, COMPILERS)), None)
+    missing = "None was found. Only the clock needs one, once: sudo apt-get install gcc libc6-dev."
+    yield Diagnosis("compiler", bool(compiler), compiler or missing)
+    yield _either("cluster", cluster_problem(), "dask.distributed is installed, for `run --scheduler`.")
+    yield _tried("editor", lambda: editor_command(Path())[0])
+
+
+def _keys(project: "Project | None") -> Diagnosis:
+    named = [getattr(agent, "api_key_env", None) for agent in project.settings.agents.values()] if project else []
+    if found := [name for name in dict.fromkeys((*KEYS, *named)) if name and os.environ.get(name, "").strip()]:
+        return Diagnosis("keys", True, f"Set: {', '.join(found)}.")
+    return Diagnosis("keys", False, f"None is set. A hosted model needs {KEYS[0]} or {KEYS[1]}. A script needs none.")
+
+
+def _project(project: "Project") -> Iterator[Diagnosis]:
+    from workbench.running.planning import choose_cases, prepare
+    from workbench.running.run import RunOptions
+
+    if project.problems:
+        yield Diagnosis("project", False, str(InvalidFiles(project.problems)))
+        return
+    off = "" if project.sandbox else " The sandbox is off."
+    yield Diagnosis("project", True, f"{counted(len(project.select()), 'case')}, and every file loads.{off}")
+    judges = {getattr(check, "agent", None) for case in project.select() for check in case.oracle.spec.checks}
+
+    def ready(name: str) -> str:
+        agent = project.agent(name)
+        cases = [] if name in judges else choose_cases(project, name, held_out=True)
+        stage, _ = prepare(project, agent, cases, RunOptions())
+        if warnings := stage.warnings(cases):
+            raise WorkbenchError("\n".join(warnings))
+        return f"{agent.kind}, set up {'as a judge' if name in judges else 'for ' + counted(len(cases), 'case')}."
+
+    for name in project.settings.agents:
+        yield _tried(f"agent {name}", partial(ready, name))
+
+
+def _either(name: str, problem: str | None, otherwise: str) -> Diagnosis:
+    return Diagnosis(name, not problem, problem or otherwise)
+
+
+def _tried(name: str, attempt: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(name, True, attempt())
+    except WorkbenchError as error:
+        return Diagnosis(name, False, str(error))

@@ -1,0 +1,105 @@
+"""What a worker needs to play a run's trials, sent to it once. No oracle is in it, and no dataset."""
+
+import os
+import pickle
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from workbench.errors import WorkbenchError
+from workbench.evidence.files import Files
+from workbench.evidence.folder import write_files
+from workbench.running.agents.own_code import code_files, located
+from workbench.sandbox.bubblewrap import inside
+from workbench.spec.agents import Agent, ModelAgent, ProgramAgent
+from workbench.spec.case import CaseSpec
+from workbench.spec.fingerprint import function_file, local_sources
+from workbench.spec.loaded import Case, Oracle
+from workbench.spec.project import SETTINGS_FILE, Project
+
+MAX_BUNDLE_BYTES = 512 * 2**20
+
+
+@dataclass(frozen=True)
+class Bundle:
+    agent: Agent
+    cases: dict[str, CaseSpec]
+    workspaces: dict[str, Files]
+    """The initial files of the cases that take them from a folder."""
+    files: dict[str, bytes]
+    """Code and fixtures, by their path in the project."""
+    executable: list[str]
+    hidden: tuple[Path, ...]
+    """The project's private folders, for a worker that does share its disk."""
+    sandbox: bool
+    paced: bool
+
+
+def pack(project: Project, agent: Agent, cases: Sequence[Case], paced: bool) -> bytes:
+    """What lies outside the project is expected on the workers already."""
+    root, hidden = project.root, project.sources.hidden
+    found = dict(_agent_files(project, agent))
+    for file in {Path(os.path.normpath(path)) for case in cases for path in _named_by(case)}:
+        found |= {file.parent / name: body for name, body in local_sources(file).items()}
+    never = [root / SETTINGS_FILE, root / ".env", *(folder for folder in hidden if folder.name != "cases")]
+    files = {
+        path.relative_to(root).as_posix(): body
+        for path, body in found.items()
+        if path.is_relative_to(root) and not inside(path, never) and not inside(path.resolve(), never)
+    }
+    bundle = Bundle(
+        agent=agent,
+        cases={case.id: case.spec for case in cases},
+        workspaces={case.id: case.files for case in cases if case.spec.workspace},
+        files=files,
+        executable=[path for path in files if os.access(root / path, os.X_OK)],
+        hidden=hidden,
+        sandbox=project.sandbox,
+        paced=paced,
+    )
+    if len(pickled := pickle.dumps(bundle)) > MAX_BUNDLE_BYTES:
+        limit = f"{MAX_BUNDLE_BYTES // 2**20} MiB"
+        raise WorkbenchError(f"The cases and the agent come to more than {limit}. Run fewer cases at a time.")
+    return zlib.compress(pickled, 1)
+
+
+def unpack(packed: bytes, root: Path) -> tuple[Bundle, Project, dict[str, Case]]:
+    """Lays it out as a project in an empty folder."""
+    bundle: Bundle = pickle.loads(zlib.decompress(packed))
+    (root / "cases").mkdir()
+    write_files(root, bundle.files)
+    for path in bundle.executable:
+        (root / path).chmod(0o755)
+    project = Project(root, bundle.sandbox)
+    project.sources.hidden += bundle.hidden
+    no_oracle = cast(Oracle, None)  # Nothing that plays a trial reads it.
+    cases = {name: Case(name, spec, no_oracle, project.sources) for name, spec in bundle.cases.items()}
+    for name, files in bundle.workspaces.items():
+        cases[name].files = files
+    return bundle, project, cases
+
+
+def _named_by(case: Case) -> Iterator[Path]:
+    """A word of an MCP command that names no file is passed over later."""
+    spec = case.spec
+    for reference in (*(tool.function for tool in spec.tools), *(function for _, function in spec.hooks or ())):
+        if reference:
+            yield function_file(case.folder, reference)
+    for tool in spec.tools:
+        yield from (case.folder / word for word in (tool.fixture, *(tool.mcp or ())) if word)
+
+
+def _agent_files(project: Project, agent: Agent) -> Iterator[tuple[Path, bytes]]:
+    files = code_files(project, agent)
+    if isinstance(agent, ModelAgent) and agent.system_prompt_file:
+        files.add(located(project, agent.system_prompt_file))
+    for mount in agent.mounts if isinstance(agent, ProgramAgent) else ():
+        path = located(project, mount)
+        if path.is_relative_to(project.root) and not inside(path, project.sources.hidden):
+            if path.is_dir():
+                yield from ((path / name, body) for name, body in project.sources.folder(path).items())
+            elif path.is_file():
+                files.add(path)
+    yield from ((path, path.read_bytes()) for path in files)
