@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,15 @@ class Database:
             self._connection.commit()
         except sqlite3.Error as error:
             raise self._explained(error) from None
+
+    def fold_journal(self) -> None:
+        """As a single file it can be copied, and opened from a read-only folder. Only its last user can do this."""
+        with suppress(WorkbenchError):
+            self.query("PRAGMA busy_timeout = 0")
+            try:
+                self.query("PRAGMA journal_mode = DELETE")
+            finally:
+                self.query(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     def close(self) -> None:
         self._connection.close()

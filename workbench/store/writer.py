@@ -3,7 +3,6 @@
 import fcntl
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
@@ -59,10 +58,7 @@ class SessionWriter(Session):
 
     def close(self) -> None:
         if self._lock is not None:
-            # As a single file, the database can be copied, and opened from a read-only folder.
-            with suppress(WorkbenchError):
-                self.database.query("PRAGMA busy_timeout = 0")
-                self.database.query("PRAGMA journal_mode = DELETE")
+            self.database.fold_journal()
             self._release()
 
     def discard(self) -> None:

@@ -93,7 +93,8 @@ class CasePane(Pane):
 
     @property
     def marked_ids(self) -> list[str]:
-        return [case_id for item in self._items for case_id in item.case_ids if case_id in self._marked]
+        items = self._items if self._marked else []
+        return [case_id for item in items for case_id in item.case_ids if case_id in self._marked]
 
     @property
     def file(self) -> Path | None:
