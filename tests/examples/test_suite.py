@@ -84,8 +84,14 @@ def test_the_demo_shows_three_cells_of_the_matrix(workbench, case):
 
 def test_the_baseline_passes_everything_and_may_ship(workbench):
     report = workbench("run --agent baseline --name good")
-    assert {trial["case"]: trial["success"] for trial in report["trials"]} == dict.fromkeys(CANDIDATE_FAILS, True)
+    regression = dict.fromkeys(CANDIDATE_FAILS.keys() - {"write-apology"}, True)
+    assert {trial["case"]: trial["success"] for trial in report["trials"]} == regression
     assert workbench("gate good")["verdict"] == "accepted"
+
+
+def test_a_pass_from_the_scripted_judge_is_not_enough_to_ship(workbench):
+    assert workbench("run * --agent baseline --name judged")["summary"]["success_rate"] == 1
+    assert workbench("gate judged")["verdict"] == "needs_review"
 
 
 def test_the_candidate_fails_for_the_reasons_given(workbench):
