@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from workbench.models import anthropic_messages, openai_chat, wire
 from workbench.models.failures import UnreadableTraffic
-from workbench.models.messages import Assistant, Conversation, Message, ToolResult, User
+from workbench.models.messages import Conversation, Message, ToolResult, User
 from workbench.models.traffic import Api, read_request
 from workbench.models.wire import Json
 
@@ -34,10 +34,10 @@ class Asides:
         after = len(_history(api, body))
         self._asides.append(_Aside(api, after, _context(api, body, after), _items(api, messages)))
 
-    def note_rewritten(self, written: bytes, sent: Json, message: Assistant) -> None:
+    def note_rewritten(self, written: bytes, sent: Json, turns: Sequence[Message]) -> None:
         """The server does not know a response that we wrote, so a request cannot be left to refer to it."""
         if found := re.search(rb"resp_[0-9a-f]{32}", written):
-            history = [*_history("responses", sent), *_items("responses", [message])]
+            history = [*_history("responses", sent), *_items("responses", turns)]
             self._rewritten[found[0].decode()] = {**sent, "input": history}
 
     def put_into(self, api: Api, body: Json) -> Json:

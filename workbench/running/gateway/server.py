@@ -128,8 +128,9 @@ class Gateway:
         if ruling.overdrawn and not ruling.passed:
             raise ruling.overdrawn
         goes_on = bool(ruling.withheld or self._scene.inbox) and not ruling.passed
-        if ruling.withheld or goes_on:
-            self._asides.add(api, request, ruling.aside(reply.message))
+        aside = ruling.aside(reply.message) if ruling.withheld or goes_on else []
+        if aside:
+            self._asides.add(api, request, aside)
         if goes_on:
             return False
         message = replace(reply.message, calls=tuple(each.request for each in ruling.passed))
@@ -137,7 +138,7 @@ class Gateway:
             written = write_response(api, replace(reply, message=message), bool(request.get("stream")))
             relay.replace_body(written)
             if api == "responses":
-                self._asides.note_rewritten(written, reply.sent, message)
+                self._asides.note_rewritten(written, reply.sent, [*aside, message])
         for each in ruling.passed:
             each.began = self._scene.elapsed()
             if relay.agent_is_gone and each in self._calls.waiting:

@@ -73,11 +73,14 @@ def plain(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, enum.Enum):
         return value.value
-    if isinstance(value, datetime.date) or isinstance(value, datetime.time):  # noqa: SIM101
+    if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
-    for kind, convert in ((decimal.Decimal, float), (set, list), (frozenset, list), (uuid.UUID, str), (Path, str)):
-        if isinstance(value, kind):
-            return convert(value)
+    if isinstance(value, decimal.Decimal):
+        return float(value)
+    if isinstance(value, (set, frozenset)):
+        return list(value)
+    if isinstance(value, (uuid.UUID, Path)):
+        return str(value)
     raise TypeError(f"a {type(value).__name__} cannot be given as JSON")
 
 
