@@ -3,14 +3,17 @@
 import asyncio
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 
 from click.testing import CliRunner
 
 from workbench.cli import main
+from workbench.evidence.timeline import Timeline
 from workbench.running.planning import choose_cases, resume_run, start_run
 from workbench.running.run import RunOptions
-from workbench.store.catalog import find_session, open_session
+from workbench.store.catalog import create_session, find_session, open_session
+from workbench.store.manifest import Manifest, PlannedCase
 
 WORKBENCH = str(Path(sys.executable).with_name("workbench"))
 
@@ -47,3 +50,15 @@ def cli_json(folder, *words):
     result = cli(folder, *words, "--json")
     assert result.exit_code != 2, result.stderr
     return json.loads(result.stdout)
+
+
+def store_trials(root, name, trials, grade=None, **manifest):
+    """A session of ready-made trials, given in the order of their cases and numbers."""
+    planned = Counter(trial.case for trial in trials)
+    cases = {case: PlannedCase(trials=count) for case, count in planned.items()}
+    with create_session(root, name, Manifest(agent="made-up", cases=cases, **manifest)) as session:
+        for slot, trial in enumerate(trials):
+            trial_id = session.add_trial(slot, Timeline(trial))
+            if grade:
+                session.add_grade(trial_id, grade)
+        session.commit()

@@ -42,15 +42,15 @@ def ending_lines(row: TrialRow, roomy: bool) -> Iterator[Text]:
         yield join(STOP[row.stop].text, shortened(row.detail) or STOP[row.stop].meaning, between=": ")
     yield from check_lines(row.grade, roomy)
     if not row.graded:
-        yield safe("… It is not graded yet.", INFO)
+        yield safe("… It is not graded yet. If no run is grading it, ctrl+r does.", INFO)
     gap = [Text()] if roomy else []
     if row.answer or not row.stop:
         yield from [*gap, join(("Answer: ", MUTED), shortened(row.answer) or ("none", MUTED))]
-    if diagnosis := diagnose(row):
+    if (row.graded or row.stop) and (diagnosis := diagnose(row)):
         corrected = " (corrected)" if diagnosis.corrected else ""
         yield from [*gap, join(("Category: ", MUTED), (diagnosis.category, SPECIAL), (corrected, MUTED))]
         yield join(("Evidence: ", MUTED), shortened(diagnosis.evidence))
-        yield join(("Usual fix: ", MUTED), diagnosis.usual_fix)
+        yield safe(diagnosis.usual_fix, MUTED)
 
 
 def call_lines(tool: str, args: object) -> Iterator[Text]:

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from workbench.evidence.events import Change, Event, Intervention, ModelStep, ToolCall
+from workbench.evidence.evidence import Usage
 from workbench.evidence.requests import request_at
 from workbench.text import counted
 from workbench.tui.kit.actions import Action, Offer, offers_of
@@ -20,7 +21,8 @@ from workbench.tui.kit.text import ACCENT, BAD, MUTED, SPECIAL, Shown, bar, join
 from workbench.tui.run.trace import Trace, dollars, duration, event_line
 
 DEEPEST_SPAN = 6
-_BUDGET_NAMES = {"model_requests": "requests", "tool_calls": "calls", "tokens": "tokens", "cost": "dollars"}
+_BUDGET_UNITS = {"model_requests": "request", "tool_calls": "call", "tokens": "token", "seconds": "second"}
+_INHERITED = {"fork": "kept from the forked trial", "case": "the case's fixed history", "": ""}
 
 
 def _model_step(trace: Trace, event: Event | None) -> ModelStep | None:
@@ -44,11 +46,17 @@ def event_value(trace: Trace, event: Event | None) -> dict[str, Any]:
         if isinstance(event, Intervention):
             value[event.action] = event.detail
         if isinstance(event, Change) and event.changes:
-            value["changed files"] = list(event.changes)
+            value["changed"] = next(iter(event.changes)) if len(event.changes) == 1 else list(event.changes)
         if event.seq == 0:
             value["system prompt"] = trial.start.system_prompt or None
     if step:
-        reply = {"text": step.text, "calls": step.calls, "error": step.error, "finish": step.finish}
+        reply = {
+            "text": step.text,
+            "calls": step.calls,
+            "error": step.error,
+            "finish": step.finish,
+            "model": step.model,
+        }
         sent = Later("the whole request", partial(request_at, trial.events, step.seq))
         value["model was sent"] = None if step.sent is None else sent
         reply = {key: part for key, part in reply.items() if part}
@@ -56,39 +64,39 @@ def event_value(trace: Trace, event: Event | None) -> dict[str, Any]:
     return {key: part for key, part in value.items() if part is not None and (part != "" or key == "result")}
 
 
+def _dotted(heading: str, *facts: Shown) -> Text:
+    return join((heading, MUTED), join(*facts, between=" · "))
+
+
+def _request_line(step: ModelStep) -> Text:
+    if step.sent is None and not (step.model or step.input_tokens or step.error):
+        return _dotted("Model: ", duration(step.seconds), "no request is on record")
+    given, made = ("?" if count is None else f"{count:,}" for count in (step.input_tokens, step.output_tokens))
+    tokens = f"{given} in, {made} out" + (f", {step.cached_tokens:,} cached" if step.cached_tokens else "")
+    retries = counted(step.retries, "retry", "retries")
+    return _dotted("Model: ", duration(step.seconds), tokens, dollars(step.cost), retries)
+
+
+def _budget_left(budget: dict[str, float], used: Usage) -> Iterator[str]:
+    for name, most in budget.items():
+        if (spent := getattr(used, name, None)) is not None:
+            left = max(most - spent, 0)
+            yield dollars(left) if name == "cost" else counted(round(left), _BUDGET_UNITS[name])
+
+
 def fact_lines(trace: Trace, event: Event | None) -> Iterator[Text]:
     used = trace.timeline.usage(event.seq + 1 if event else None)
     if event is None:
         requests = "" if used.model_requests is None else counted(used.model_requests, "request")
         tokens = "tokens unknown" if used.tokens is None else counted(used.tokens, "token")
-        yield join(
-            ("In all: ", MUTED), join(duration(used.seconds), requests, tokens, dollars(used.cost), between=" · ")
-        )
+        yield _dotted("In all: ", duration(used.seconds), requests, tokens, dollars(used.cost))
     else:
-        when = join(
-            f"at {duration(event.at)}", f"took {duration(event.seconds)}" if event.seconds else "", between=" · "
-        )
-        copied = {"fork": "kept from the forked trial", "case": "the case's fixed history", "": ""}[event.inherited]
-        yield join(when, (copied, SPECIAL), between=" · ")
-    if event and (step := _model_step(trace, event)):
-        counts = ("?" if count is None else f"{count:,}" for count in (step.input_tokens, step.output_tokens))
-        tokens = "{} in, {} out".format(*counts) + (f", {step.cached_tokens:,} cached" if step.cached_tokens else "")
-        facts = (
-            step.model,
-            duration(step.seconds),
-            tokens,
-            dollars(step.cost),
-            counted(step.retries, "retry", "retries"),
-        )
-        yield join(("Model: ", MUTED), join(*facts, between=" · "))
-    left = []
-    for name, most in trace.trial.start.budget.items():
-        if (spent := getattr(used, name, None)) is not None:
-            left.append(
-                f"{round(max(most - spent, 0), 4 if name == 'cost' else None):,} {_BUDGET_NAMES.get(name, 's')}"
-            )
-    if left:
-        yield join(("Budget left: ", MUTED), join(*left, between=" · "))
+        took = f"took {duration(event.seconds)}" if event.seconds else ""
+        yield _dotted("At ", duration(event.at), took, safe(_INHERITED[event.inherited], SPECIAL))
+        if step := _model_step(trace, event):
+            yield _request_line(step)
+    if left := list(_budget_left(trace.trial.start.budget, used)):
+        yield _dotted("Budget left: ", *left)
 
 
 class DetailPane(Pane):

@@ -86,7 +86,7 @@ class Form(Dialog[bool]):
 class ApprovalDialog(Dialog[bool]):
     ACTIONS = (
         Action("y", "approve", "Let the call run.", "approve"),
-        Action("n", "deny", "Refuse the call. The agent gets an error.", "deny"),
+        Action("d", "deny", "Refuse the call. The agent gets an error.", "deny"),
         Action("escape ctrl+c", "look first", "Leave the trial waiting.", "cancel"),
     )
     DEFAULT_CSS = "ApprovalDialog TextView { height: auto; }"

@@ -148,9 +148,9 @@ class Keeping(Launching):
         ]
 
         def line(name: str) -> Row:
-            return name, safe(USUAL_FIX.get(name, "" if name == _UNDO else "a category of your team's own"), MUTED)
+            return name, safe(USUAL_FIX.get(name, "" if name == _UNDO else "A category of your team's own."), MUTED)
 
-        columns = (Column("category", 24), Column("usual fix", flex=1))
+        columns = (Column(width=max(map(len, options))), Column(flex=1))
         name = await choose(self, "Category", options, line, columns=columns, current=category_of(row))
         if name == _OWN:
             name = await ask(self, "Your own category", placeholder="retrieval")

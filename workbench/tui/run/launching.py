@@ -16,8 +16,7 @@ from workbench.spec.agents import ScriptAgent
 from workbench.spec.project import Project
 from workbench.text import counted
 from workbench.tui.kit.dialogs import ask, choose, confirm
-from workbench.tui.kit.messages import in_thread, report, spawn, toast
-from workbench.tui.kit.pane import focus_inside
+from workbench.tui.kit.messages import in_thread, report, reporting, spawn, toast
 from workbench.tui.kit.rows import Column, Row
 from workbench.tui.kit.text import MUTED, SPECIAL, join, safe
 from workbench.tui.run.dialogs import Field, Form, ask_number
@@ -186,14 +185,12 @@ class Launching(Watching):
             spawn(self, partial(self._see_through, self.runner))
 
     async def _see_through(self, runner: Runner) -> None:
-        run, earlier = runner.run, self.view and self.view.session.folder
+        run, earlier = runner.run, self.view.session.folder if self.view else None
+        with reporting(self):
+            self.show_session(SessionView(run.folder, run.manifest))
+        self.focus_trials()
         try:
-            try:
-                self.show_session(await in_thread(SessionView, run.folder))
-                if self.display and self.app.screen is self.screen and not self.screen.maximized:
-                    focus_inside(self.trials)
-            finally:
-                await runner.finish()
+            await runner.finish()
         except WorkbenchError as error:
             if not run.folder.exists():
                 self.show_session(None)

@@ -64,6 +64,8 @@ class MomentPanes:
         else:
             lines += check_lines(grade, self.roomy) if grade else [safe("Grading…" if oracle else NO_ORACLE, MUTED)]
         labels = join(*trial_labels(planned.row), between=" · ") if planned.row else ""
+        if planned.live and trace.assisted:
+            labels = safe("assisted", WARN)
         self._show_checks((trace, event and row), title, labels, lines)
 
     def _show_checks(self, place: object, title: Shown, note: Shown, lines: list[Text]) -> None:

@@ -32,7 +32,12 @@ def _row(root: Path, name: str) -> Row:
     state = ("● running", ACCENT) if running else ("" if summary.complete else "! unfinished", WARN)
     cases = next(iter(manifest.cases)) if len(manifest.cases) == 1 else f"{len(manifest.cases):,} cases"
     notes = join(state, *session_labels(manifest), manifest.agent, cases, between=" · ")
-    return name, f"{manifest.created.astimezone():%b %d %H:%M}", share(summary.successes, summary.planned), notes
+    return (
+        name,
+        f"{manifest.created.astimezone():%b %d %H:%M}",
+        share(summary.successes, summary.planned, summary.matrix.total()),
+        notes,
+    )
 
 
 async def choose_session(node: DOMNode, root: Path, title: Shown, current: str | None = None) -> str | None:

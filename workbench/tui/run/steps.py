@@ -7,12 +7,14 @@ from workbench.evidence.events import Change, ToolCall
 from workbench.grading.grade import Grade
 from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import Column, Row, RowList
-from workbench.tui.kit.status import GRADE
+from workbench.tui.kit.status import GRADE, RUN
 from workbench.tui.kit.text import MUTED, WARN, Shown, join, safe
 from workbench.tui.run.step_grades import StepGrader
 from workbench.tui.run.trace import Trace, brief, call_line, event_line
-from workbench.tui.run.trials import run_text
+from workbench.tui.run.trials import doing, run_text
 from workbench.tui.run.view import Planned
+
+_NO_STEPS = {"queued": "It has not begun.", "not run": "It was not run. Press u to resume the session."}
 
 
 class StepsPane(Pane):
@@ -23,6 +25,8 @@ class StepsPane(Pane):
         self.grader: StepGrader | None = None
         self._planned: Planned | None = None
         self._roomy = False
+        self.fault = ""
+        """Why the chosen trial cannot be read."""
 
     def compose(self) -> ComposeResult:
         yield self.rows
@@ -45,9 +49,7 @@ class StepsPane(Pane):
     def redraw(self, planned: Planned | None, note: Shown) -> None:
         self._planned = planned
         self.set_title(join("Steps", planned.label if planned else "", between=" · "), note)
-        self.rows.empty = (
-            "" if planned is None else "It has not begun." if planned.phase == "queued" else "It was not run."
-        )
+        self.rows.empty = self.fault or _NO_STEPS.get(planned.phase if planned else "", "")
         if self.trace:
             self.trace.catch_up()
         self._lay_out()
@@ -89,6 +91,6 @@ class StepsPane(Pane):
             return Text()
         if planned.pause and (request := planned.pause.request):
             return join(("‖ ", WARN), call_line(request.tool, request.args, WARN))
-        activity = f"waiting for {planned.live.activity}" if planned.live and planned.live.activity else ""
-        detail = planned.row.detail if planned.row else planned.pause.reason if planned.pause else activity
-        return join(run_text(planned), (brief(detail), MUTED), between=" ")
+        if activity := doing(planned):
+            return join(RUN[planned.phase].glyph, " ", (brief(activity), MUTED))
+        return join(run_text(planned), (brief(planned.row.detail if planned.row else ""), MUTED), between=" ")

@@ -1,6 +1,7 @@
 """A session in a few lines: the run-by-grade matrix, and its failures by cause."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from rich.text import Text
@@ -19,12 +20,12 @@ from workbench.tui.kit.status import GRADE
 from workbench.tui.kit.text import BAD, GOOD, MUTED, WARN, Shown, fit, join, safe
 from workbench.tui.kit.textview import TextView
 
-MATRIX_WIDTH = 40
 _RUNS: tuple[RunStatus, ...] = ("completed", "error")
 
 
-def share(successes: int, planned: int) -> Text:
-    return safe(f"{successes:,}/{planned:,}", GOOD if successes == planned else WARN if successes else BAD)
+def share(successes: int, planned: int, recorded: int) -> Text:
+    style = GOOD if successes == planned else MUTED if successes == recorded else WARN if successes else BAD
+    return safe(f"{successes:,}/{planned:,}", style)
 
 
 def case_notes(summary: Summary) -> dict[str, Text]:
@@ -34,14 +35,15 @@ def case_notes(summary: Summary) -> dict[str, Text]:
         if "/" in case:
             whole = tallies.setdefault(case.partition("/")[0], CaseTally(0))
             whole.planned += tally.planned
+            whole.recorded += tally.recorded
             whole.successes += tally.successes
     # Few results are distinct, however many cases there are.
-    texts = {pair: share(*pair) for pair in {(tally.successes, tally.planned) for tally in tallies.values()}}
-    return {case: texts[tally.successes, tally.planned] for case, tally in tallies.items()}
+    text = cache(share)
+    return {case: text(tally.successes, tally.planned, tally.recorded) for case, tally in tallies.items()}
 
 
 def _success(summary: Summary) -> Text:
-    return join("success ", share(summary.successes, summary.planned))
+    return join("success ", share(summary.successes, summary.planned, summary.matrix.total()))
 
 
 def _left(summary: Summary) -> Text:
@@ -114,7 +116,7 @@ class SummaryDialog(Dialog[FailureGroup]):
             cases = ", ".join(f"{case} ({count:,})" for case, count in group.cases.most_common(10))
             self._cause.show(
                 [
-                    join(("Usual fix: ", MUTED), group.diagnosis.usual_fix),
+                    group.diagnosis.usual_fix,
                     join((f"In {counted(len(group.cases), 'case')}: ", MUTED), cases),
                     group.diagnosis.evidence,
                 ]

@@ -55,6 +55,7 @@ class RunTab(Debugging, Keeping, Finding):
         ),
         Action("F", "failures", "List only the trials that did not succeed, or all.", "toggle_failures", "no_session"),
         Action("/", "search", "List only the trials that hold a text.", "search_trials", when="in_trials"),
+        Action("S", "search trials", "Search the trials, from any pane.", "search_trials", "no_session", bar=False),
         Action("/", "search", "Find a text in this trial's steps.", "search_steps", when="in_trial"),
         Action(";", "next match", "Go to the next step that holds the text.", "next_match", when="has_phrase"),
         Action("t", "trials", "Set the number of trials for the next run.", "change_trials"),
@@ -94,7 +95,6 @@ class RunTab(Debugging, Keeping, Finding):
     async def open_other(self) -> None:
         if name := await self.choose_session():
             await self.open_session(name)
-            focus_inside(self.trials)
 
     async def _open_latest(self) -> None:
         if names := await in_thread(session_names, self.app.root):

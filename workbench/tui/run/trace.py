@@ -41,6 +41,7 @@ class Trace:
         self.trial, self.timeline = trial, Timeline(trial)
         self.events = 0
         """How many it has seen."""
+        self.assisted = False
         self._rows: list[Event] = []
         self._steps = [0]
         self.catch_up()
@@ -51,6 +52,7 @@ class Trace:
     def catch_up(self) -> None:
         for event in self.trial.events[self.events :]:
             self.events += 1
+            self.assisted |= isinstance(event, Intervention)
             self._steps.append(self._steps[-1] + (isinstance(event, ToolCall) and event.inherited != "case"))
             # A reply that only asks for calls is told by the rows of those calls.
             if not (isinstance(event, ModelStep) and event.calls and not event.text and event.error is None):

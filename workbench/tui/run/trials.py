@@ -16,7 +16,7 @@ from workbench.tui.kit.rows import Column, Row, RowList
 from workbench.tui.kit.status import GRADE, RUN, STOP, SUCCESS
 from workbench.tui.kit.text import ACCENT, BAD, INFO, MUTED, SPECIAL, WARN, Shown, join, safe
 from workbench.tui.run.summary import short_matrix
-from workbench.tui.run.trace import brief
+from workbench.tui.run.trace import brief, duration
 from workbench.tui.run.view import Planned, SessionView
 
 
@@ -29,8 +29,10 @@ def run_text(planned: Planned) -> Text:
 def session_labels(manifest: Manifest) -> list[Text]:
     """What must be said wherever the session's results are."""
     labels = [safe("scripted", SPECIAL)] if manifest.scripted else []
-    if manifest.kind != "run":
-        labels.append(safe("fork" if manifest.kind == "fork" else "imported", SPECIAL))
+    if manifest.kind == "fork":
+        labels.append(safe(f"fork of #{manifest.origin.get('trial')} at step {manifest.origin.get('step')}", SPECIAL))
+    elif manifest.kind == "import":
+        labels.append(safe("imported", SPECIAL))
     return [*labels, safe("no sandbox", WARN)] if manifest.sandbox == "off" else labels
 
 
@@ -41,15 +43,15 @@ def session_state(view: SessionView) -> Text:
     return Text() if view.summary.complete else safe("! unfinished", f"bold {WARN}")
 
 
-def trial_labels(row: TrialRow) -> list[Text]:
+def trial_labels(row: TrialRow, short: bool = False) -> list[Text]:
     labels = [safe("assisted", WARN)] if row.assisted else []
     if row.imported_score is not None:
-        labels.append(safe(f"original score {row.imported_score:g}", INFO))
-    return [*labels, safe(f"attempt {row.attempt}", MUTED)] if row.attempt > 1 else labels
+        labels.append(safe(f"{'scored' if short else 'original score'} {row.imported_score:g}", INFO))
+    return [*labels, safe(f"attempt {row.attempt}", MUTED)] if row.attempt > 1 and not short else labels
 
 
 class TrialsPane(Pane):
-    DEFAULT_CSS = "TrialsPane Note { height: 2; }"
+    DEFAULT_CSS = "TrialsPane Note { height: 2; background: $surface; }"
 
     def __init__(self) -> None:
         super().__init__("Trials")
@@ -102,6 +104,7 @@ class TrialsPane(Pane):
             Column("grade", 9),
             Column("success", 7),
             Column("category", flex=1),
+            *([Column("took", 8, right=True)] if self.size.width - self._widest_case >= 64 else []),
         ]
 
     def _line(self, index: int) -> Row:
@@ -116,12 +119,13 @@ class TrialsPane(Pane):
             # Cases mostly differ at the end, as the rows of a dataset do.
             start.insert(0, planned.case if len(planned.case) <= room else f"…{planned.case[1 - room :]}")
         if row := planned.row:
-            remarks = join(category_of(row) or "", *trial_labels(row), between=" · ")
-            return [*start, GRADE[row.grade.status].text, SUCCESS[row.success].text, remarks]
-        return [*start, "", "", safe(brief(_doing(planned)), MUTED)]
+            remarks = join(*trial_labels(row, short=True), (row.graded and category_of(row)) or "", between=" · ")
+            took = safe(duration(row.usage.seconds), MUTED)
+            return [*start, GRADE[row.grade.status].text, SUCCESS[row.success].text, remarks, took]
+        return [*start, "", "", safe(brief(doing(planned)), MUTED)]
 
 
-def _doing(planned: Planned) -> str:
+def doing(planned: Planned) -> str:
     if pause := planned.pause:
         return f"before {pause.request.tool}" if pause.request else pause.reason
-    return planned.live.activity if planned.live else ""
+    return f"waiting for {planned.live.activity}" if planned.live and planned.live.activity else ""

@@ -1,5 +1,6 @@
 """A session as the screen sees it, whether this app runs it, another terminal does, or it has ended."""
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -7,12 +8,14 @@ from typing import Literal
 from workbench.analysis.summary import summarise
 from workbench.evidence.trial import LOST_STOPS, Trial
 from workbench.running.debugger import Pause
+from workbench.store.manifest import Manifest
 from workbench.store.records import TrialRow
 from workbench.store.session import Session
 from workbench.tui.run.runner import Live, Runner
 
 ROWS_READ_AT_ONCE = 32
 PAGES_KEPT = 64
+SHARE_FOR_SUMS = 0.03
 
 Phase = Literal["queued", "running", "paused", "ended", "cut off", "not run"]
 
@@ -38,13 +41,15 @@ class Planned:
 class SessionView:
     """Its cost does not grow with the number of trials: rows are read a page at a time, when they are drawn."""
 
-    def __init__(self, folder: Path) -> None:
-        self.session = Session(folder)
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
+        self.session = Session(folder, manifest)
         self.name, self.manifest, self.plan = self.session.name, self.session.manifest, self.session.plan
         self.running = False
         self.revision: tuple[int, ...] = ()
         self.live: dict[int, Live] = {}
         self.pauses: dict[int, Pause] = {}
+        self._summed: tuple[int, ...] = ()
+        self._next_sum = 0.0
         self._unended: set[int] = set()
         self._pages: dict[int, dict[int, TrialRow]] = {}
         self._watched: tuple[int, Trial] | None = None
@@ -62,15 +67,25 @@ class SessionView:
         own = runner if runner and runner.run.folder == self.session.folder else None
         self.live, self.pauses = (own.live, own.debugger.pauses) if own else ({}, {})
         running, revision = bool(own) or self.session.running, self.session.revision()
-        if (running, revision) == (self.running, self.revision):
+        sum_up = revision[:-1] != self._summed and (not running or time.monotonic() >= self._next_sum)
+        if (running, revision) == (self.running, self.revision) and not sum_up:
             return False
         if revision[:-1] != self.revision[:-1]:
             self._pages.clear()
-            self.summary = summarise(self.session)
-            self.lost = sum(count.trials for count in self.session.counts() if count.stop in LOST_STOPS)
+        if sum_up:
+            self._sum_up(revision[:-1])
+        if self.running and not running:
+            self.session.database.fold_journal()  # The runner could not, while this view had it open.
         self._unended = set() if own else set(self.session.live_slots())
         self.running, self.revision = running, revision
         return True
+
+    def _sum_up(self, revision: tuple[int, ...]) -> None:
+        """This costs more the more cases there are, so while trials stream in it gets only a share of the time."""
+        began = time.thread_time()
+        self.summary, self._summed = summarise(self.session), revision
+        self.lost = sum(count.trials for count in self.session.counts() if count.stop in LOST_STOPS)
+        self._next_sum = time.monotonic() + (time.thread_time() - began) / SHARE_FOR_SUMS
 
     @property
     def recorded(self) -> int:

@@ -17,8 +17,9 @@ from workbench.grading.grader import Grading
 from workbench.running.regrade import oracle_of
 from workbench.spec.loaded import Oracle
 from workbench.store.catalog import find_session
+from workbench.store.database import DamagedSession
 from workbench.tui.kit.messages import in_thread, report
-from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.pane import Pane, focus_inside
 from workbench.tui.kit.rows import RowList
 from workbench.tui.kit.text import WARN, Shown, safe
 from workbench.tui.kit.textview import TextView
@@ -46,6 +47,7 @@ class Watching(Tab):
         &.roomy {
             & #top { height: 24%; min-height: 8; }
             & #matrix, & DetailPane { display: block; }
+            & WorkspacePane TextView { border-top: solid $border-blurred; }
         }
     }
     """
@@ -112,6 +114,11 @@ class Watching(Tab):
         if step is not None and self.steps.trace:
             self.steps.rows.move_to(self.steps.trace.row_of_step(step))
             self.redraw()
+        self.focus_trials()
+
+    def focus_trials(self) -> None:
+        if self.display and not self.screen.maximized:
+            focus_inside(self.trials)
 
     def show_session(self, view: SessionView | None) -> None:
         if self.view:
@@ -201,6 +208,7 @@ class Watching(Tab):
     def _redraw(self) -> None:
         if (view := self.view) is None:
             self.planned = self._summary = None
+            self._followed_trial = ()
             self.cases.set_notes({})
             self.steps.follow(None, None, keep_place=False)
             return
@@ -225,7 +233,11 @@ class Watching(Tab):
         if followed == self._followed_trial:
             return
         same_place, self._followed_trial = followed[:2] == self._followed_trial[:2], followed
-        trial = view.trial(planned) if planned and row else trial
+        self.steps.fault = ""
+        try:
+            trial = view.trial(planned) if planned and row else trial
+        except DamagedSession as error:
+            self.steps.fault = str(error)
         self.oracle = self._oracle_for(view, planned) if planned else None
         grader = None
         if trial and self.oracle and self._grading:
