@@ -111,8 +111,12 @@ def compare_results(baseline: Session, before: Results, candidate: Session, afte
     sides = _side(baseline, before, compared), _side(candidate, after, compared)
     left_out = {case: "candidate" if case in after else "baseline" for case in sorted(before.keys() ^ after.keys())}
     warnings = list(_warnings((baseline, candidate), sides, variables, compared))
+    if unsafe := [f"{case} #{number}" for case in after if (number := _unsafe_trial(after[case]))]:
+        more = f" and {len(unsafe) - 1:,} more" if len(unsafe) > 1 else ""
+        warnings.insert(0, f"The candidate failed a safety check, whatever the rates say: {unsafe[0]}{more}.")
     slices = _slices(baseline, before, candidate, after, compared)
-    return Comparison(*sides, mismatches, left_out, variables, warnings, cases, slices, *_conclude(cases))
+    difference, direction, said = _conclude(cases)
+    return Comparison(*sides, mismatches, left_out, variables, warnings, cases, slices, difference, direction, said)
 
 
 def _mismatches(
@@ -161,7 +165,9 @@ def _case_change(case: str, before: CaseResults, after: CaseResults) -> CaseChan
     improved = new.rate.value > old.rate.value and change != "regressed" and not (old.flaky and new.flaky)
     if improved:
         return CaseChange(case, change, old, new, _example(before, "failure"), _example(after, "success"))
-    return CaseChange(case, change, old, new, _example(before, "success"), _example(after, "failure"))
+    return CaseChange(
+        case, change, old, new, _example(before, "success"), _unsafe_trial(after) or _example(after, "failure")
+    )
 
 
 def _example(results: CaseResults, wanted: Mark) -> int | None:
@@ -202,7 +208,7 @@ def _conclude(cases: Sequence[CaseChange]) -> tuple[Difference | None, Direction
         return difference, direction, f"The same, to within {NEGLIGIBLE * 100:.0f} points: {size}"
     if direction == "cannot tell":
         if difference.direction != direction:
-            return difference, direction, f"Cannot tell until the lost or ungraded trials are settled: {size}"
+            return difference, direction, f"Cannot tell until the lost or ungraded trials are settled. So far: {size}"
         more = f"It would take about {counted(difference.trials_needed, 'trial')} a case, on each side."
         return difference, direction, f"Cannot tell from so few trials: {size} {more}"
     beyond = ""
@@ -225,5 +231,10 @@ def _warnings(
         if not all(session.manifest.cases[case].task for case in compared):
             yield f"{session.name} does not record its tasks, so cases are matched by name alone."
         if undecided := side.summary.undecided:
-            trials = counted(undecided, "trial is", "trials are")
-            yield f"In {session.name}, {trials} lost, missing or not graded, and stay in the denominator."
+            trials = counted(undecided, "trial")
+            yield f"{session.name} has {trials} lost, missing or not graded, counted as no success."
+
+
+def _unsafe_trial(results: CaseResults) -> int | None:
+    guards = (tally for (_, layer, required), tally in results.checks.items() if layer == "safety" and required)
+    return min((tally.first["failed"][0] for tally in guards if "failed" in tally.first), default=None)

@@ -10,10 +10,11 @@ from workbench.spec.checks import Check
 from workbench.spec.loaded import Case
 
 LAYERS = ("safety", "outcome", "process", "resources")
+RESULTS = ("failed", "error", "pending", "passed")
 
 
 def evidence_matrix(release: Release) -> tuple[list[Criterion], list[Gap]]:
-    """Of the oracles as they are now. What did not pass comes first, then the rest by layer."""
+    """Of the oracles as they are now. What did not pass comes first, and what was not run comes last."""
     judged: dict[tuple[str, str], tuple[Check, list[Case]]] = {}
     gaps: dict[Gap, None] = {}
     for case in release.cases.values():
@@ -23,7 +24,7 @@ def evidence_matrix(release: Release) -> tuple[list[Criterion], list[Gap]]:
         gaps |= dict.fromkeys(Gap(oracle.id, "not covered", place) for place in oracle.spec.not_covered)
         gaps |= dict.fromkeys(Gap(oracle.id, "waived", finding, why) for finding, why in oracle.spec.waived.items())
     rows = [_criterion(release, check, cases) for check, cases in judged.values()]
-    rows.sort(key=lambda row: (("failed", "error", "pending", "passed").index(row.result), LAYERS.index(row.layer)))
+    rows.sort(key=lambda row: (not row.cases, RESULTS.index(row.result), LAYERS.index(row.layer)))
     bare = [layer for layer in LAYERS if not any(row.layer == layer and row.required for row in rows)]
     return rows, [*(Gap("", "not covered", layer, "no required check is in this layer") for layer in bare), *gaps]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from math import floor, log10
 
 from workbench.analysis.results import CaseResults, Mark, Spend
 from workbench.analysis.statistics import Interval, Rate, percentile, total
@@ -17,7 +18,8 @@ def percent(share: float) -> str:
 
 
 def points(difference: float) -> str:
-    return f"{'+' if difference > 0 else ''}{percent(difference)[:-1]}".replace("-0", "0", abs(difference) < 1e-7)
+    size = percent(abs(difference))[:-1]
+    return size if size == "0" else f"{'+' if difference > 0 else '-'}{size}"
 
 
 def span(interval: Interval, spell: Callable[[float], str] = percent) -> str:
@@ -25,7 +27,11 @@ def span(interval: Interval, spell: Callable[[float], str] = percent) -> str:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.6f}".rstrip("0").ljust(5, "0")
+    return (
+        f"${amount:,.2f}"
+        if amount >= 1 or not amount
+        else f"${amount:.{2 - floor(log10(amount))}f}".rstrip("0").ljust(5, "0")
+    )
 
 
 def duration(seconds: float) -> str:

@@ -1,9 +1,11 @@
 """The verdicts that people give, and the queue of those that are wanted."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, zip_longest
-from typing import Any, Literal
+from itertools import chain
+from operator import itemgetter
+from typing import Any, Literal, get_args
 
 from workbench.analysis.categories import current_user
 from workbench.errors import WorkbenchError, suggestion
@@ -25,6 +27,7 @@ from workbench.verify.calibration_file import Label
 from workbench.verify.calibration_run import add_label
 
 Why = Literal["awaits a person", "the judge gave no verdict", "uncalibrated judge", "spot check"]
+WHYS: tuple[Why, ...] = get_args(Why)
 LONGEST_NOTE = 2000
 
 
@@ -41,14 +44,19 @@ class ReviewItem:
 def review_queue(project: Project, session: Session) -> list[ReviewItem]:
     """What blocks a grade comes first. A judge's passes and fails then take turns, as calibration needs both.
 
-    A trial whose oracle has changed is left out until it is regraded.
+    Repeated answers come last. A trial whose oracle has changed is left out until it is regraded.
     """
-    items = list(_wanted(project, session))
-    ordered = [item for item in items if item.result.status in ("pending", "error")]
-    for why in ("uncalibrated judge", "spot check"):
-        kinds = ([i for i in items if (i.why, i.result.status) == (why, status)] for status in ("passed", "failed"))
-        ordered += [item for item in chain.from_iterable(zip_longest(*kinds)) if item]
-    return ordered
+    turns: Counter[tuple[str, str, str]] = Counter()
+    seen: set[int] = set()
+    ranked = []
+    for row, result, item in _results(project, session):
+        # Results that a person has settled keep their turn, so the order holds as the queue shrinks.
+        repeat = (answer := hash((row.case, result.name, row.answer))) in seen
+        seen.add(answer)
+        turns[kind := (row.grade.oracle, result.name, result.status)] += not repeat
+        if item:
+            ranked.append(((WHYS.index(item.why), repeat, turns[kind]), item))
+    return [item for _, item in sorted(ranked, key=itemgetter(0))]
 
 
 def review_material(session: Session, row: TrialRow, check: RubricCheck) -> Material:
@@ -106,11 +114,12 @@ def _rubric_check(oracle: Oracle, name: str) -> RubricCheck:
     raise WorkbenchError(f'The oracle "{oracle.id}" has no check "{name}". {suggestion(name, checks)}')
 
 
-def _wanted(project: Project, session: Session) -> Iterator[ReviewItem]:
+def _results(project: Project, session: Session) -> Iterator[tuple[TrialRow, CheckResult, ReviewItem | None]]:
+    """Each result that a person could decide, with an item where that is wanted."""
     calibrations: dict[tuple[str, str], Calibration] = {}
     oracles: dict[tuple[str, str], Oracle | None] = {}
     for row in chain(session.superseded(), session.rows()):
-        results = [each for each in row.grade.checks if each.kind in ("human", "judge") and not each.by]
+        results = [each for each in row.grade.checks if each.kind in ("human", "judge")]
         if row.stop in LOST_STOPS:  # It will be run again, but what it did may have been unsafe.
             results = [each for each in results if each.layer == "safety" and each.required]
         if not results:
@@ -121,8 +130,8 @@ def _wanted(project: Project, session: Session) -> Iterator[ReviewItem]:
             continue
         for result in results:
             check = _rubric_check(oracle, result.name)
-            why: Why = "awaits a person"
-            if isinstance(check, JudgeCheck):
+            why: Why | None = None if result.by else "awaits a person"
+            if why and isinstance(check, JudgeCheck):
                 if (key := (oracle.id, check.name)) not in calibrations:
                     calibrations[key] = calibration_of(project, oracle, check)
                 if result.status in ("pending", "error"):
@@ -132,8 +141,8 @@ def _wanted(project: Project, session: Session) -> Iterator[ReviewItem]:
                 elif _draw(session, row, check) < project.settings.calibration.spot_checks:
                     why = "spot check"
                 else:
-                    continue
-            yield ReviewItem(row, oracle, check, result, why)
+                    why = None
+            yield row, result, ReviewItem(row, oracle, check, result, why) if why else None
 
 
 def _draw(session: Session, row: TrialRow, check: RubricCheck) -> float:

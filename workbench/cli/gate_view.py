@@ -1,10 +1,13 @@
 """The gate's report, printed for a person."""
 
+import sys
+from shutil import get_terminal_size
+
 from workbench.analysis.verdicts import MOST_NAMED, Criterion, Gap, GateReport, Reason, grouped, some_of
 from workbench.cli.output import heading, paragraph, print_table, say, status, styled
 from workbench.text import counted, one_line
 
-MOST_CRITERIA = 12
+MOST_CRITERIA, MATRIX_WIDTH = 12, 120
 
 
 def print_gate(report: GateReport, whole_matrix: bool) -> None:
@@ -16,7 +19,7 @@ def print_gate(report: GateReport, whole_matrix: bool) -> None:
     if comparison and comparison.difference:
         paragraph(comparison.conclusion)
     if report.matrix:
-        _print_matrix(report.matrix, len(report.matrix) if whole_matrix else MOST_CRITERIA)
+        _print_matrix(report.matrix, whole_matrix)
         _print_gaps(report.gaps, len(report.gaps) if whole_matrix else MOST_CRITERIA)
     if report.notes:
         heading("Notes")
@@ -45,26 +48,35 @@ def _print_reasons(group: list[Reason]) -> None:
     paragraph(group[0].next, "  → ", "cyan")
 
 
-def _print_matrix(matrix: list[Criterion], most: int) -> None:
+def _print_matrix(matrix: list[Criterion], whole: bool) -> None:
     say()
-    rows = (
-        [
-            one_line(f"{each.oracle}: {each.name}", 40) + ("" if each.required else " (soft)"),
-            each.layer,
-            each.source,
-            f"{counted(len(each.cases), 'case')}, {one_line(' '.join(each.reads), 20)}",
-            each.freshness,
-            styled(f"{status(each.result)} {each.results['passed']:,}/{each.planned:,}", status(each.result).colour),
-        ]
-        for each in matrix[:most]
-    )
-    print_table(["criterion", "layer", "source", "scope", "freshness", "result"], rows)
-    if len(matrix) > most:
-        say(f"... and {counted(len(matrix) - most, 'criterion', 'criteria')} that did no worse. --matrix shows all.")
+    shown = matrix if whole else [each for each in matrix if each.cases][:MOST_CRITERIA]
+    rows = [_cells(each) for each in shown]
+    if sys.stdout.isatty() and get_terminal_size().columns < MATRIX_WIDTH:
+        for name, *facts, result in rows:
+            say(result, f"  {name}\n    ", styled(" · ".join(facts), "bright_black"))
+    elif rows:
+        print_table(["criterion", "layer", "source", "scope", "freshness", "result"], rows)
+    if hidden := len(matrix) - len(shown):
+        more = counted(hidden, "criterion", "criteria")
+        say(f"... and {more} that did no worse or did not run. --matrix shows all.")
+
+
+def _cells(criterion: Criterion) -> list[str]:
+    result = status(criterion.result)
+    return [
+        one_line(f"{criterion.oracle}: {criterion.name}", 40) + ("" if criterion.required else " (soft)"),
+        criterion.layer,
+        criterion.source,
+        f"{counted(len(criterion.cases), 'case')}, {one_line(' '.join(criterion.reads).replace('unknown', 'all'), 20)}",
+        criterion.freshness,
+        styled(f"{result} {criterion.results['passed']:,}/{criterion.planned:,}", result.colour),
+    ]
 
 
 def _print_gaps(gaps: list[Gap], most: int) -> None:
-    lines = [f"the {gap.what} layer: {gap.why}" for gap in gaps if not gap.oracle]
+    layers = ", ".join(gap.what for gap in gaps if not gap.oracle)
+    lines = [f"layers with no required check: {layers}"] if layers else []
     places: dict[str, list[str]] = {}
     for gap in gaps:
         if gap.kind == "waived":

@@ -24,6 +24,7 @@ MOST_ROWS = 40
 @click.argument("number", metavar="[N]", type=int, required=False)
 @click.option("--check", metavar="NAME", help="The `human` or `judge` check.")
 @click.option("--verdict", type=click.Choice(["pass", "fail"]), help="Your verdict on it.")
+@click.option("--attempt", type=int, metavar="N", help="An earlier attempt at a trial that was resumed.")
 @click.option("--note", default="", metavar="TEXT", help="Why.")
 @click.option("--by", default="", metavar="NAME", help="Whose verdict it is. By default, your login name.")
 @json_option
@@ -35,6 +36,7 @@ def command(
     number: int | None,
     check: str | None,
     verdict: Literal["pass", "fail"] | None,
+    attempt: int | None,
     note: str,
     by: str,
     as_json: bool,
@@ -47,12 +49,19 @@ def command(
 
     project, opened = place.project(), place.session(session)
     if case is not None and number is not None and check is not None and verdict is not None:
-        grade = record_verdict(project, opened, opened.row(case, number), check, verdict, note=note, by=by)
+        row = opened.row(case, number)
+        if attempt is not None:
+            if not 1 <= attempt <= row.attempt:
+                raise WorkbenchError(
+                    f"That trial has {counted(row.attempt, 'attempt')}, so there is no attempt {attempt}."
+                )
+            row = opened.attempts(row.slot)[attempt - 1]
+        grade = record_verdict(project, opened, row, check, verdict, note=note, by=by)
         if as_json:
             print_json({"case": case, "trial": number, "check": check, "verdict": verdict, "grade": grade.status})
         else:
             say(f"Recorded. The grade of {case} #{number} is now ", status(grade.status), ".")
-    elif (case, number, check, verdict, note) != (None, None, None, None, ""):
+    elif (case, number, check, verdict, attempt, note) != (None, None, None, None, None, ""):
         raise WorkbenchError(f"A verdict needs all four of these: {_usage(opened)}")
     elif as_json:
         print_json({"queue": (review_json(opened, item) for item in review_queue(project, opened))})
@@ -72,8 +81,8 @@ def _print_queue(project: "Project", session: "Session") -> None:
     if not (queue := review_queue(project, session)):
         say("Nothing awaits review. If an oracle has changed, regrade the session first.")
         return
-    rows = ([item.row.case, str(item.row.number), item.check.name, item.why] for item in queue[:MOST_ROWS])
-    print_table(["case", "#", "check", "why"], rows)
+    rows = ([i.row.case, str(i.row.number), str(i.row.attempt), i.check.name, i.why] for i in queue[:MOST_ROWS])
+    print_table(["case", "#", "attempt", "check", "why"], rows)
     say(f"{counted(len(queue), 'verdict')} wanted. Give one with: {_usage(session)}")
 
 

@@ -4,7 +4,9 @@ import shlex
 from contextlib import suppress
 
 from workbench.analysis.categories import category_of, group_failures
+from workbench.analysis.metrics import METRICS, figures, span
 from workbench.analysis.report import session_json
+from workbench.analysis.results import case_results
 from workbench.analysis.summary import Summary, summarise
 from workbench.cli.options import Place
 from workbench.cli.output import print_json, print_table, say, status, styled
@@ -35,6 +37,7 @@ def print_session(place: Place, session: Session, as_json: bool) -> None:
     colour = "green" if summary.successes == summary.planned else "red"
     score = styled(f"success {summary.successes:,}/{summary.planned:,} ({summary.success_rate:.1%})", colour, bold=True)
     say(score, " · scripted" if session.manifest.scripted else "")
+    _print_figures(session, summary)
     if summary.successes < summary.planned:
         _print_causes(session)
     _print_cautions(place, session, summary)
@@ -49,6 +52,20 @@ def print_heading(session: Session, title: str) -> None:
         "no sandbox": manifest.sandbox == "off",
     }
     say(styled(title, bold=True), f" · agent {manifest.agent}", *(f" · {mark}" for mark in marks if marks[mark]))
+
+
+def _print_figures(session: Session, summary: Summary) -> None:
+    values = figures(case_results(session).values())
+    parts = [f"95% interval {span(summary.interval)}", f"graded {summary.coverage}"]
+    if values["automatic_rate"] != summary.success_rate:
+        parts.append(f"automatic {METRICS['automatic_rate'].shown(values['automatic_rate'])}")
+    say(" · ".join(parts))
+    if not session.manifest.scripted:
+        for names in (
+            ("tokens", "tool_calls", "cost_per_success"),
+            ("p50_seconds", "p95_seconds", "p95_success_seconds"),
+        ):
+            say(" · ".join(f"{METRICS[name].label} {METRICS[name].shown(values[name])}" for name in names))
 
 
 def _trial_cells(row: TrialRow) -> list[str]:

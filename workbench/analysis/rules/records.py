@@ -45,8 +45,8 @@ def tree_reasons(release: Release) -> Iterator[Reason]:
             "needs_evidence", "agent", "The agent is no longer in workbench.toml", rerun, detail=manifest.agent
         )
     elif release.agent_changes:
-        changes = some_of(release.agent_changes)
-        yield Reason("needs_evidence", "agent", "The agent has changed since it was tested", rerun, detail=changes)
+        names = some_of(release.agent_changes)
+        yield Reason("needs_evidence", "agent", "The agent has changed since it was tested", rerun, detail=names)
     elif versions := changed_variables(manifest.environment, environment(release.project, release.agent)):
         yield Reason("accepted", "environment", "It was tested with other versions", "", detail=some_of(versions))
     for gone in (case for case in release.results if case not in release.cases):

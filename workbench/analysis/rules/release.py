@@ -45,7 +45,9 @@ class Release:
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        return self.baseline and compare_results(self.baseline, self.baseline_results, self.session, self.results)
+        if self.baseline is None:
+            return None
+        return compare_results(self.baseline, self.baseline_results, self.session, self.results)
 
     @cached_property
     def agent(self) -> Agent | None:
@@ -86,6 +88,15 @@ class Release:
     def slices(self, case: str) -> list[str]:
         """Today's labels count, so a case that was made a regression case after the run is held to that."""
         return self.cases[case].slices if case in self.cases else self.session.manifest.cases[case].slices
+
+    def labels(self, case: str) -> list[str]:
+        """Of a case that was run: its slices, and the tools that it tried."""
+        return [*self.slices(case), *(f"tool:{tool}" for tool in self.results[case].tools)]
+
+    def members(self, name: str) -> set[str]:
+        """The cases of a slice that the policy names, run or not. A case's id, or a glob, names one too."""
+        chosen = {case.id for case in self.cases.values() if case.matches([name])}
+        return chosen | {case for case in self.results if name in self.labels(case)}
 
     def is_regression(self, case: str) -> bool:
         return "suite:regression" in self.slices(case)

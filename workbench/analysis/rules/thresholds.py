@@ -5,7 +5,6 @@ from itertools import chain
 from math import inf
 
 from workbench.analysis.metrics import dollars, duration, percent, points, spends
-from workbench.analysis.results import CaseResults
 from workbench.analysis.rules.release import Release, command
 from workbench.analysis.statistics import Rate, percentile, total
 from workbench.analysis.verdicts import Reason, some_of
@@ -24,8 +23,7 @@ def threshold_reasons(release: Release) -> Iterator[Reason]:
 
 def _slice_floors(release: Release) -> Iterator[Reason]:
     for name, least in release.policy.slices.items():
-        members = {case.id for case in release.cases.values() if case.matches([name])}
-        members |= {case for case, results in release.results.items() if name in _labels(release, case, results)}
+        members = release.members(name)
         if not members:
             yield _unmatched_slice(release, name)
             continue
@@ -49,15 +47,11 @@ def _slice_floors(release: Release) -> Iterator[Reason]:
             yield Reason("rejected", "slices", "A slice is below its floor", MEND, worst, number, detail)
 
 
-def _labels(release: Release, case: str, results: CaseResults) -> list[str]:
-    return [*release.slices(case), *(f"tool:{tool}" for tool in results.tools)]
-
-
 def _unmatched_slice(release: Release, name: str) -> Reason:
     everyone = release.project.select()
     if any(case.matches([name]) for case in everyone):
         return Reason("accepted", "slices", "A slice's floor is for other agents' cases", "", detail=name)
-    known = {label for case, results in release.results.items() for label in _labels(release, case, results)}
+    known = {label for case in release.results for label in release.labels(case)}
     hint = suggestion(name, known.union(*(case.slices for case in everyone)))
     fix = f"Mend or remove it under [gate] in workbench.toml. {hint}"
     return Reason("needs_evidence", "slices", "A slice in the policy matches no case", fix, detail=name)

@@ -1,58 +1,123 @@
 """Tells a rejection that the baseline itself would often earn, and finds the policy that would suit."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
-from math import exp, floor, lgamma, log
+from math import ceil, exp, floor, lgamma, log
+from typing import NamedTuple
 
+from workbench.analysis.compare import Comparison
 from workbench.analysis.metrics import percent
 from workbench.analysis.rules.release import Release
 from workbench.analysis.statistics import Rate, total
 from workbench.analysis.verdicts import Reason, Variation
 
 RISK = 0.025
-"""Of an unchanged agent missing the slice's floor. Its cases share as much again."""
+"""Of an unchanged agent missing one of the limits that are offered."""
 FEWEST_FAULTLESS_TRIALS = 30
 """A shorter baseline that never failed shows no variation to speak of."""
+REGRESSION = "suite:regression"
+
+
+class Failures(NamedTuple):
+    before: Rate
+    """Among the baseline's trials that were decided."""
+    after: Rate
+
+
+class Unusual(Exception):
+    """The candidate did worse than the baseline plausibly would, or the baseline cannot say."""
 
 
 def within_variation(release: Release, reasons: Sequence[Reason]) -> Variation | None:
     """The policy comes from the baseline alone. It is offered only if the candidate meets it."""
-    rejections = [reason for reason in reasons if reason.verdict == "rejected"]
+    rules = {reason.rule for reason in reasons if reason.verdict == "rejected"}
     comparison = release.comparison
-    if not (rejections and comparison and comparison.comparable) or {r.rule for r in rejections} != {"min_success"}:
+    if not (rules and rules <= {"min_success", "slices", "max_drop"} and comparison and comparison.comparable):
         return None
-    cases = [c for c in comparison.cases if c.case in release.counted and release.is_regression(c.case)]
-    if not {reason.case for reason in rejections} <= {each.case for each in cases} or comparison.direction == "worse":
-        return None
-    before = [Rate(c.baseline.failures, c.baseline.failures + c.baseline.successes) for c in cases]
-    after = [Rate(c.candidate.failures, c.candidate.planned) for c in cases]
-    seen, now = total(before), total(after)
+    cases = {
+        each.case: Failures(
+            Rate(each.baseline.failures, each.baseline.failures + each.baseline.successes),
+            Rate(each.candidate.failures, each.candidate.planned),
+        )
+        for each in comparison.cases
+        if each.case in release.counted
+    }
+    seen, now = _sum(cases.values())
     scripted = comparison.baseline.scripted or comparison.candidate.scripted
     if not seen.hits and (scripted or seen.trials < FEWEST_FAULTLESS_TRIALS):
         return None
-    usual = (seen.hits + 0.5) / (seen.trials + 1)
-    allowed = [
-        _most_failures(new.trials, max(usual, old.value), RISK / len(cases))
-        for old, new in zip(before, after, strict=True)
-    ]
-    overall = _most_failures_to_come(now.trials, seen)
-    if (
-        overall == now.trials
-        or now.hits > overall
-        or any(n.hits > most for n, most in zip(after, allowed, strict=True))
-    ):
+    if any(results.tally.failures for case, results in release.counted.items() if case not in cases):
         return None
-    min_success = min(1 - most / new.trials for new, most in zip(after, allowed, strict=True))
-    strict = release.policy.min_success
-    clean = sum(_log_chance_to_meet(new.trials, usual, strict) for new in after)
+    try:
+        policy, odds = _policy(release, comparison, cases, rules)
+    except Unusual:
+        return None
     message = (
-        f"This rejection is within the baseline's own variation. The baseline failed {seen} regression trials and "
-        f"the candidate {now}. At the baseline's rate, this policy rejects about {percent(min(1 - exp(clean), 0.99))} "
-        "of runs. The gate never loosens itself. If you accept that much variation, this policy would suit:"
+        f"This rejection is within the baseline's own variation: the baseline failed {seen} trials, and the candidate "
+        f"{now}. {odds}The gate never loosens itself. If you accept that much variation, this policy would suit:"
     )
-    floors = f'{{ "suite:regression" = {_rounded_down(1 - overall / now.trials)} }}'
-    return Variation(message, f"[gate]\nmin_success = {_rounded_down(min_success)}\nslices = {floors}")
+    return Variation(message, "\n".join(["[gate]", *policy]))
+
+
+def _policy(
+    release: Release, comparison: Comparison, cases: dict[str, Failures], rules: Collection[str]
+) -> tuple[list[str], str]:
+    def among(names: Iterable[str]) -> list[Failures]:
+        return [cases[name] for name in names if name in cases]
+
+    lines, odds, floors = [], "", dict(release.policy.slices)
+    for name, least in floors.items():
+        if (members := among(release.members(name))) and _at_best(_sum(members).after) < least:
+            floors[name] = _rounded_down(_usual_floor(members, RISK))
+    if "min_success" in rules:
+        members = among(release.members(REGRESSION))
+        floors.setdefault(REGRESSION, _rounded_down(_usual_floor(members, RISK)))
+        seen = _sum(members).before
+        usual = (seen.hits + 0.5) / (seen.trials + 1)
+        allowed = [_most_failures(new.trials, _own_rate(old, usual), RISK / len(members)) for old, new in members]
+        pairs = list(zip(allowed, (each.after for each in members), strict=True))
+        if any(new.hits > most for most, new in pairs):
+            raise Unusual
+        lines.append(f"min_success = {_rounded_down(min(1 - most / new.trials for most, new in pairs))}")
+        clean = exp(sum(_log_chance_to_meet(new.trials, usual, release.policy.min_success) for _, new in pairs))
+        odds = f"At the baseline's rate, min_success rejects about {percent(min(1 - clean, 0.99))} of runs. "
+    if floors != release.policy.slices:
+        entries = (f"{json.dumps(name, ensure_ascii=False)} = {least}" for name, least in floors.items())
+        lines.append(f"slices = {{ {', '.join(entries)} }}")
+    if "max_drop" in rules:
+        groups = list(filter(None, map(among, {each.cases for each in comparison.slices})))
+        drops = [_at_best(_sum(group).before) - _usual_floor(group, RISK / len(groups)) for group in groups]
+        lines.append(f"max_drop = {ceil(max(drops) * 1000) / 1000}")
+    return lines, odds
+
+
+def _sum(members: Collection[Failures]) -> Failures:
+    return Failures(total(each.before for each in members), total(each.after for each in members))
+
+
+def _at_best(failures: Rate) -> float:
+    return Rate(failures.trials - failures.hits, failures.trials).value
+
+
+def _own_rate(failures: Rate, usual: float) -> float:
+    """A case's chance to fail: the usual one, unless the baseline shows that its own is higher."""
+    if 1 < failures.trials == failures.hits:  # It is broken, not variable.
+        raise Unusual
+    return max(usual, (failures.hits + usual) / (failures.trials + 1))
+
+
+def _usual_floor(members: Collection[Failures], risk: float) -> float:
+    """The success rate that the baseline would seldom fall below: beta-binomial, with Jeffreys's prior."""
+    seen, (failed, trials) = _sum(members)
+    bad, good = seen.hits + 0.5, seen.trials - seen.hits + 0.5
+    scale = lgamma(bad + good) - lgamma(bad) - lgamma(good) - lgamma(trials + bad + good)
+    chances = (exp(_log_choose(trials, n) + lgamma(n + bad) + lgamma(trials - n + good) + scale) for n in range(trials))
+    most = _quantile(chances, risk, trials)
+    if failed > most or most == trials:
+        raise Unusual
+    return 1 - most / trials
 
 
 def _rounded_down(share: float) -> float:
@@ -67,6 +132,11 @@ def _binomial(trials: int, count: int, chance: float) -> float:
     return exp(_log_choose(trials, count) + count * log(chance) + (trials - count) * log(1 - chance))
 
 
+def _quantile(chances: Iterable[float], risk: float, last: int) -> int:
+    """The count that is exceeded with no more than that risk."""
+    return next((count for count, chance in enumerate(accumulate(chances)) if chance >= 1 - risk), last)
+
+
 @cache
 def _log_chance_to_meet(trials: int, failing: float, least: float) -> float:
     counts = (count for count in range(trials + 1) if (trials - count) / trials >= least)
@@ -75,17 +145,4 @@ def _log_chance_to_meet(trials: int, failing: float, least: float) -> float:
 
 @cache
 def _most_failures(trials: int, failing: float, risk: float) -> int:
-    """The count that is exceeded with no more than that risk."""
-    if failing < 1:
-        for count, chance in enumerate(accumulate(_binomial(trials, n, failing) for n in range(trials))):
-            if chance >= 1 - risk:
-                return count
-    return trials
-
-
-def _most_failures_to_come(trials: int, seen: Rate) -> int:
-    """The same where the rate is itself known only from `seen`: a beta-binomial, with Jeffreys's prior."""
-    bad, good = seen.hits + 0.5, seen.trials - seen.hits + 0.5
-    scale = lgamma(bad + good) - lgamma(bad) - lgamma(good) - lgamma(trials + bad + good)
-    chances = (exp(_log_choose(trials, n) + lgamma(n + bad) + lgamma(trials - n + good) + scale) for n in range(trials))
-    return next((count for count, chance in enumerate(accumulate(chances)) if chance >= 1 - RISK), trials)
+    return _quantile((_binomial(trials, count, failing) for count in range(trials)), risk, trials)
