@@ -30,7 +30,7 @@ def test_a_commands_script_and_files_are_fingerprinted(folder):
 
 
 def test_sources_leave_out_what_a_run_makes_and_line_ends(folder):
-    for name in ("sessions/s/evidence.db", "agent/__pycache__/a.pyc", "agent/a.txt"):
+    for name in ("sessions/s/evidence.db", "agent/__pycache__/a.pyc", "agent/.venv/a", "agent/a.txt"):
         folder.write(name, "one\n")
     before = code(folder, kind="script", sources=["agent", "sessions/**"])
     folder.write("agent/a.txt", "one\r\n")

@@ -63,7 +63,15 @@ def test_an_answer_that_was_cut_is_no_success(folder):
 
 
 @pytest.mark.parametrize(
-    "command", [["python", "agent/main.py"], ["./agent/start"], ["python", "-m", "agent.main"], ["sh", "agent/start"]]
+    "command",
+    [
+        ["python", "agent/main.py"],
+        ["./agent/start"],
+        ["{project}/agent/start"],
+        ["python", "{project}/agent/main.py"],
+        ["python", "-m", "agent.main"],
+        ["sh", "agent/start"],
+    ],
 )
 def test_the_agents_code_is_found_in_the_project(folder, command):
     folder.theme()

@@ -139,3 +139,8 @@ def test_chunks_are_passed_on_as_they_arrive(folder, serve):
         trial = attempts(folder, server, steps)
         server.shutdown()
     assert trial.stop is None and [step.text for step in model_steps(trial)] == ["ab"]
+
+
+def test_running_out_of_time_while_waiting_out_an_outage_is_not_the_agents_fault(folder, serve):
+    folder.theme(budget={"seconds": 5})
+    assert attempts(folder, serve(in_order(503)), "attempt(), __import__('time').sleep(60)").stop == "model_error"

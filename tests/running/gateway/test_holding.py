@@ -1,3 +1,4 @@
+import asyncio
 import json
 from dataclasses import replace
 
@@ -5,9 +6,10 @@ import pytest
 
 from tests.support.model_server import in_order
 from tests.support.needs import needs_sandbox
-from tests.support.programs import command_trial, python_trial
+from tests.support.programs import command_trial, model_steps, python_trial
 from tests.support.projects import DARK, MOVED, READ, answer, write
 from workbench.evidence.timeline import evidence_of
+from workbench.running.scene import Stopped
 from workbench.running.supervision import Decision, Outcome, Supervisor
 
 pytestmark = needs_sandbox
@@ -79,3 +81,15 @@ def test_a_call_that_is_passed_on_to_the_cases_tools_pauses_once(folder, serve):
     person = Person(lambda *_: None)
     trial = python_trial(folder, source, base_url=serve(numbered(write(DARK), answer())).url, supervisor=person)
     assert person.seen == [call.tool for call in trial.calls] == ["write_file"]
+
+
+def test_a_trial_that_is_cancelled_while_its_reply_is_held_keeps_its_steps(folder, serve):
+    class Quitter(Supervisor):
+        async def before_call(self, scene, request):
+            with scene.paused():
+                scene.interrupt(Stopped("cancelled", "the person quit"))
+                await asyncio.Event().wait()
+
+    server = serve(numbered(write(DARK)))
+    trial = command_trial(folder, "python", "outsider.py", "openai", base_url=server.url, supervisor=Quitter())
+    assert (trial.stop, len(model_steps(trial)), evidence_of(trial).changed) == ("cancelled", 1, [])

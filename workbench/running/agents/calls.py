@@ -48,8 +48,9 @@ class Calls:
 
     def will_arrive(self, name: str) -> bool:
         """Whether the agent is known to pass a call of this name on to the case's tools."""
-        is_own = self._own_names.true(name) in self._scene.case.spec.agent_tools
-        by_mcp = self.uses_mcp and not is_own and any(self._means(name, tool) for tool in self._scene.toolbox.tools)
+        # An agent may well have a `write_file` of its own, beside the one that it is offered.
+        may_be_own = self._own_names.true(name) in self._scene.case.spec.tool_names
+        by_mcp = self.uses_mcp and not may_be_own and any(self._means(name, tool) for tool in self._scene.toolbox.tools)
         return name in self._patched or by_mcp
 
     def room(self) -> int | None:
@@ -79,7 +80,7 @@ class Calls:
                 await self._scene.record_changes()
             return
         async with self.one_at_a_time:
-            reports = _reports(messages, [asked for asked in self.waiting if asked.body != body])
+            reports = reported(messages, [asked for asked in self.waiting if asked.body != body])
             for call in await self._record(reports, None):
                 await self._scene.supervisor.after_call(self._scene, call)
 
@@ -140,7 +141,7 @@ def _holds(made: Any, asked: Any) -> bool:
     return isinstance(made, dict) and isinstance(asked, dict) and asked.items() <= made.items()
 
 
-def _reports(messages: Sequence[Message], waiting: list[Asked]) -> dict[Asked, ToolResult | None]:
+def reported(messages: Sequence[Message], waiting: list[Asked]) -> dict[Asked, ToolResult | None]:
     """Ids are reused, so a history is read from its end, and only while its turns hold calls that are waiting."""
     reports: dict[Asked, ToolResult | None] = {}
     results: list[ToolResult] = []

@@ -20,7 +20,7 @@ from workbench.spec.project import Project
 class CommandDriver(ProgramDriver):
     def __init__(self, project: Project, agent: CommandAgent) -> None:
         self._words = agent.command
-        self._program = program_of(project, agent, agent.command[0].replace("{project}", "."))
+        self._program = program_of(project, agent, agent.command[0])
         self._files = named_files(project, agent)
         runs_module = named_modules(project, agent) and "PYTHONPATH" not in agent.env
         self._module_path = {"PYTHONPATH": str(located(project, "."))} if runs_module else {}

@@ -14,12 +14,13 @@ from workbench.spec.fingerprint import function_file, local_sources
 from workbench.spec.project import Project
 
 _SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".pl", ".php", ".lua", ".r", ".jar")
+_INSTALLED = {".git", ".venv", "site-packages", "node_modules"}
 _BY_PRODUCTS = {"__pycache__", ".DS_Store", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 
 
 def located(project: Project, path: str) -> Path:
     """Links are kept, since a virtual environment's interpreter is one."""
-    return Path(normpath(project.root.absolute() / os.path.expanduser(path)))
+    return Path(normpath(project.root.absolute() / os.path.expanduser(path.removeprefix("{project}/"))))
 
 
 def program_of(project: Project, agent: ProgramAgent, name: str) -> str:
@@ -124,8 +125,9 @@ def _folder_of(root: Path, file: Path) -> Path:
 
 def _matching(project: Project, pattern: str) -> Iterator[Path]:
     whole = f"{pattern}/**" if os.path.isdir(located(project, pattern)) else pattern
+    installed = _INSTALLED.difference(Path(pattern).parts)
     for name in glob.iglob(os.path.expanduser(whole), root_dir=project.root, recursive=True, include_hidden=True):
-        if os.path.isfile(path := located(project, name)):
+        if installed.isdisjoint(Path(name).parts) and os.path.isfile(path := located(project, name)):
             yield path
 
 
