@@ -3,6 +3,7 @@
 import click
 
 from workbench.cli.options import Place, json_option, sandbox_option
+from workbench.cli.output import say, styled
 from workbench.cli.progress import progress_bar
 
 
@@ -18,9 +19,12 @@ def command(place: Place, session: str, oracle: str | None, as_json: bool) -> No
     No agent runs. The earlier grades stay on record, and the latest is the one that counts.
     """
     from workbench.cli.session_view import print_session
+    from workbench.exchange.unseen_tools import tool_warnings
     from workbench.running.regrade import regrade
 
-    opened = place.session(session)
+    opened, project = place.session(session), place.project()
     with progress_bar(opened.name, len(opened.plan)) as advance:
-        regrade(place.project(), opened, oracle, lambda: advance(""))
+        regrade(project, opened, oracle, lambda: advance(""))
     print_session(place, opened, as_json)
+    for warning in tool_warnings(project, opened):
+        say(styled("! ", "yellow"), warning, err=True)

@@ -1,0 +1,1 @@
+"""Logs from elsewhere come in, and reports go out."""

@@ -1,0 +1,36 @@
+"""`workbench export`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import Place, sandbox_option
+from workbench.cli.output import say
+from workbench.exchange.formats import EXPORT_FORMATS, SUFFIXES
+
+
+@click.command()
+@click.argument("session")
+@click.option(
+    "--format", "form", type=click.Choice(list(EXPORT_FORMATS)), help="By default, the output's suffix tells."
+)
+@click.option("--output", required=True, metavar="PATH", help="The file to write, or - for stdout.")
+@click.option("--baseline", metavar="SESSION", help="Show the comparison with this session, in html and markdown.")
+@sandbox_option
+@click.pass_obj
+def command(place: Place, session: str, form: str | None, output: str, baseline: str | None) -> None:
+    """Write a session as a report, or as data for another tool."""
+    from workbench.exchange.exporting import export_to_file, exported
+    from workbench.exchange.report import Report
+
+    form = form or next((each for each, suffix in SUFFIXES.items() if output.lower().endswith(suffix)), None)
+    if form is None:
+        raise click.UsageError(f"Give --format: one of {', '.join(EXPORT_FORMATS)}.")
+    report = Report(place.session(session), place.session(baseline) if baseline else None, place.project)
+    if output == "-":
+        sys.stdout.buffer.writelines(exported(report, form))
+        sys.stdout.buffer.flush()
+    else:
+        export_to_file(report, form, Path(output))
+        say(f"Wrote {output}", err=True)

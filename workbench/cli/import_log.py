@@ -1,0 +1,39 @@
+"""`workbench import`."""
+
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from workbench.cli.options import Place, json_option
+from workbench.cli.output import say, styled
+from workbench.exchange.formats import IMPORT_FORMATS
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--format", "form", type=click.Choice(list(IMPORT_FORMATS)), help="By default, the file tells.")
+@click.option("--name", metavar="SESSION", help="The session's name. By default, the file's.")
+@json_option
+@click.pass_obj
+def command(place: Place, file: Path, form: str | None, name: str | None, as_json: bool) -> None:
+    """Make a session of a log from production or from another harness.
+
+    FILE is JSON or JSON Lines, plain or gzipped, an Inspect .eval file, or the folder of a Harbor job.
+    """
+    from rich.console import Console
+
+    from workbench.cli.session_view import print_session
+    from workbench.exchange.importing import import_log
+
+    # As after Ctrl-C, what was half imported is then removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    path = place.root / file if not file.exists() and (place.root / file).exists() else file
+    with Console(stderr=True, quiet=not sys.stderr.isatty()).status("Importing") as spinner:
+        imported = import_log(place.root, path, form, name, lambda trials: spinner.update(f"Importing {trials:,}"))
+    # On a terminal, the session's own view below ends with them.
+    if as_json or not (sys.stdout.isatty() and sys.stderr.isatty()):
+        for warning in imported.warnings:
+            say(styled("! ", "yellow"), warning, err=True)
+    print_session(place, place.session(imported.session), as_json)

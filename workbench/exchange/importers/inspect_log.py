@@ -1,0 +1,230 @@
+"""Inspect's logs: `.json`, and `.eval`, which is a ZIP with a header and an entry for each sample and epoch."""
+
+import json
+import sys
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from workbench.evidence.events import Event, ModelStep, Note, ToolCall
+from workbench.evidence.trial import Stop, Trial
+from workbench.exchange.importers import source
+from workbench.exchange.importers.log import Entry, Log, number_of, scored, time_of
+from workbench.exchange.importers.source import Record, items_of, read_values, refusal, size_text, starts_with
+from workbench.exchange.importers.transcript import Transcript, result_of
+from workbench.models import wire
+from workbench.spec.fingerprint import fingerprint
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+ZIP_MAGIC = b"PK"
+_SCORE_WORDS = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_LIMIT_STOPS: dict[str, Stop] = {"time": "timeout", "working": "timeout", "operator": "cancelled"}
+_HEADERS = ("header.json", "_journal/start.json")
+
+
+def recognises(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("eval"), dict) and "task" in value["eval"]
+
+
+def read(log: Log) -> Iterator[Entry]:
+    for record in _archive_samples(log) if starts_with(log.path, ZIP_MAGIC) else _document_samples(log):
+        yield from log.read(record, _entry, _planned(record))
+
+
+def _document_samples(log: Log) -> Iterator[Record]:
+    for record in read_values(log.path):
+        _read_header(log, record)
+        samples = record.value.get("samples")
+        yield from items_of(record, samples if isinstance(samples, list) else [])
+
+
+def _archive_samples(log: Log) -> Iterator[Record]:
+    try:
+        archive = zipfile.ZipFile(log.path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise refusal(log.path, "the archive is cut off or damaged. Copy it again.") from None
+    with archive:
+        # A sample that was run again is written again under the same name, and the last one counts.
+        sizes = {info.filename: info.file_size for info in archive.infolist()}
+        if sum(sizes.values()) > (most := source.MOST_UNPACKED_BYTES):
+            raise refusal(log.path, f"the archive unpacks to more than {size_text(most)}. Split the log.")
+        for name, size in sizes.items():
+            if size > (most := source.MOST_RECORD_SIZE):
+                raise refusal(log.path, f"{name} unpacks to more than {size_text(most)}, the limit for one entry.")
+
+        def entry(name: str) -> Record:
+            try:
+                with archive.open(name) as file:
+                    return Record(name, json.loads(file.read(sizes[name])))
+            except (zipfile.BadZipFile, ZstdError, zlib.error, ValueError, EOFError, RuntimeError, OSError) as fault:
+                return Record(name, fault=f"it cannot be unpacked and read ({fault})")
+
+        if not (header := next((name for name in _HEADERS if name in sizes), None)):
+            raise refusal(log.path, "this ZIP archive has no header.json, so it is not an Inspect log.")
+        _read_header(log, entry(header))
+        yield from (entry(name) for name in sizes if name.startswith("samples/") and name.endswith(".json"))
+
+
+def _read_header(log: Log, record: Record) -> None:
+    def read_facts(header: Any) -> None:
+        spec = header["eval"]
+        log.agent = wire.text_of(spec["model"])
+        log.scripted = log.agent.startswith("mockllm/")
+        epochs = wire.count((spec.get("config") or {}).get("epochs")) or 1
+        log.planned |= {str(sample): epochs for sample in (spec.get("dataset") or {}).get("sample_ids") or []}
+        if (status := header.get("status", "started")) != "success":
+            log.warn(f'{log.path.name}: Inspect did not finish this run. Its status is "{status}".')
+
+    before = log.bad_records
+    list(log.read(record, read_facts))
+    if log.bad_records > before:
+        raise refusal(log.path, f"this is not an Inspect log: {log.first_fault}.")
+
+
+def _planned(record: Record) -> tuple[str, int] | None:
+    if isinstance(record.value, dict) and "id" in record.value:
+        return str(record.value["id"]), wire.count(record.value.get("epoch")) or 0
+    case, _, epoch = record.place.removeprefix("samples/").removesuffix(".json").rpartition("_epoch_")
+    return (case, int(epoch)) if case and epoch.isdecimal() else None
+
+
+def _entry(sample: Any) -> Entry:
+    resolve = partial(_resolved, attachments=sample.get("attachments") or {})
+    began, events = time_of(sample.get("started_at")), _agent_events(sample.get("events") or [])
+    requests = [event for event in events if event["event"] == "model"]
+    by_message = {choice["message"].get("id"): event for event in requests for choice in event["output"]["choices"]}
+    tool_events: dict[str, list[Any]] = {}
+    for event in (event for event in events if event["event"] == "tool"):
+        tool_events.setdefault(event["id"], []).append(event)
+    transcript = Transcript(
+        tools=(wire.text_of(tool["name"]) for event in requests for tool in event.get("tools") or [])
+    )
+    for message in resolve(sample["messages"]):
+        before = len(transcript.events)
+        added = _add_message(transcript, message)
+        if message.get("source") == "input" and transcript.steps:
+            for given in transcript.events[before:]:
+                given.inherited = "case"
+        if isinstance(added, ModelStep) and message.get("id") and (request := by_message.get(message["id"])):
+            _count_usage(added, request["output"].get("usage"))
+            _place_in_time(added, request, began)
+    for call in [event for event in transcript.events if isinstance(event, ToolCall)]:
+        if tool_events.get(call.call_id):
+            _place_in_time(call, tool_events[call.call_id].pop(0), began)
+    if others := [event for event in events if event["event"] == "tool" and event in tool_events[event["id"]]]:
+        transcript.record(
+            Note(text="The calls below are not in the final conversation. A sub-agent may have made them.")
+        )
+        for event in resolve(others):
+            _place_in_time(
+                transcript.call(wire.read_call(event["id"], event["function"], event["arguments"])), event, began
+            )
+            _answer(transcript, event["id"], event.get("result"), event.get("error"))
+    usages = [each["output"].get("usage") for each in requests if not each.get("error")]
+    _count_totals(transcript, usages if requests else list((sample.get("model_usage") or {}).values()))
+
+    trial = transcript.trial(str(sample["id"]), wire.count(sample["epoch"]) or 0)
+    trial.answer = wire.text_of(resolve((sample.get("output") or {}).get("completion"))) or trial.answer
+    trial.started_at, trial.seconds = began or 0.0, number_of(sample.get("total_time"))
+    _set_stop(trial, sample, model_failed=bool(requests and requests[-1].get("error")))
+    given = resolve(sample.get("input"))
+    task = given if isinstance(given, str) else [wire.text_of(message.get("content")) for message in given or []]
+    scores = dict(_scores(resolve(sample.get("scores") or {})))
+    return Entry(trial, scored(trial, scores), fingerprint(json.dumps([task, sample.get("target")])))
+
+
+def _resolved(value: Any, attachments: dict[str, Any]) -> Any:
+    if isinstance(value, str) and value.startswith(("attachment://", "tc://")):
+        return attachments.get(value.partition("://")[2], value)
+    if isinstance(value, dict):
+        return {key: _resolved(item, attachments) for key, item in value.items()}
+    return [_resolved(item, attachments) for item in value] if isinstance(value, list) else value
+
+
+def _agent_events(events: list[Any]) -> list[Any]:
+    """Those before scoring begins, since a scorer may ask a model too."""
+    scoring = (index for index, event in enumerate(events) if event.get("type") in ("scorers", "scorer"))
+    return events[: next(scoring, None)]
+
+
+def _add_message(transcript: Transcript, message: Any) -> Event | None:
+    role, text = message["role"], wire.text_of(message.get("content"))
+    if role == "system":
+        transcript.system = f"{transcript.system}\n\n{text}".strip()
+        return None
+    if role == "tool":
+        return _answer(transcript, message.get("tool_call_id"), text, message.get("error"))
+    if role != "assistant":
+        return transcript.user(text)
+    calls = (
+        wire.read_call(call["id"], call["function"], call["arguments"]) for call in message.get("tool_calls") or []
+    )
+    step = transcript.model(text, calls)
+    step.model = wire.text_of(message.get("model"))
+    return step
+
+
+def _answer(transcript: Transcript, call_id: Any, content: Any, error: Any) -> Event:
+    if error:
+        return transcript.answer_call(str(call_id or ""), None, wire.error_text(error))
+    return transcript.answer_call(str(call_id or ""), result_of(wire.text_of(content)), None)
+
+
+def _place_in_time(event: Event, logged: Any, began: float | None) -> None:
+    start, end = time_of(logged.get("timestamp")), time_of(logged.get("completed"))
+    if start is not None:
+        event.at, event.seconds = max(0.0, start - (began or start)), max(0.0, (end or start) - start)
+
+
+def _input_tokens(usage: Any) -> int:
+    """Inspect counts the cached ones apart."""
+    return sum(wire.count(usage.get(f"input_tokens{part}")) or 0 for part in ("", "_cache_read", "_cache_write"))
+
+
+def _count_usage(step: ModelStep, usage: Any) -> None:
+    if usage:
+        step.input_tokens, step.output_tokens = _input_tokens(usage), wire.count(usage.get("output_tokens"))
+        step.cached_tokens = wire.count(usage.get("input_tokens_cache_read")) or 0
+        step.cost = number_of(usage.get("total_cost"))
+
+
+def _count_totals(transcript: Transcript, usages: list[Any]) -> None:
+    if usages and all(usages):
+        costs = [number_of(usage.get("total_cost")) for usage in usages]
+        outputs = sum(wire.count(usage.get("output_tokens")) or 0 for usage in usages)
+        transcript.count_totals(
+            sum(map(_input_tokens, usages)), outputs, None if None in costs else sum(filter(None, costs))
+        )
+
+
+def _set_stop(trial: Trial, sample: Any, model_failed: bool) -> None:
+    if error := sample.get("error"):
+        trial.detail = wire.error_text(error)
+        cancelled = trial.detail.startswith("CancelledError")
+        trial.stop = "cancelled" if cancelled else "model_error" if model_failed else "harness_error"
+    elif limit := sample.get("limit"):
+        trial.stop = _LIMIT_STOPS.get(limit["type"], "budget_exhausted")
+        trial.detail = wire.text_of(limit.get("reason") or f"Inspect's {limit['type']} limit of {limit.get('limit')}")
+
+
+def _scores(scores: Any) -> Iterator[tuple[str, tuple[float | None, str]]]:
+    """A score that is a table or a list gives one for each of its values."""
+    for scorer, score in scores.items():
+        value = score["value"]
+        parts = (
+            value.items()
+            if isinstance(value, dict)
+            else enumerate(value, 1)
+            if isinstance(value, list)
+            else [("", value)]
+        )
+        for key, part in parts:
+            number = _SCORE_WORDS.get(str(part).lower(), number_of(part))
+            yield f"{scorer} {key}".strip(), (number, wire.text_of(score.get("explanation")))

@@ -1,0 +1,221 @@
+"""Logs of OpenAI and Anthropic messages: whole conversations, single messages, or requests with their responses."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+from workbench.evidence.events import ModelStep
+from workbench.exchange.importers.log import Entry, Log, number_of, scored, time_of
+from workbench.exchange.importers.source import Record, items_of, read_values
+from workbench.exchange.importers.transcript import Transcript
+from workbench.models import wire
+from workbench.models.messages import Assistant, Conversation, Message, Reply, ToolResult
+from workbench.models.traffic import Api, read_request, read_response
+from workbench.spec.fingerprint import fingerprint
+
+_THREAD_KEYS = ("conversation_id", "session_id", "thread_id", "sessionId", "trace_id")
+_LIST_KEYS = ("conversations", "data", "logs", "records", "items")
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
+_KNOWN_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking")
+
+
+def is_message(value: Any) -> bool:
+    kind = value.get("type") if isinstance(value, dict) else None
+    item = isinstance(kind, str) and (kind == "reasoning" or kind.endswith(("_call", "_call_output")))
+    return item or (isinstance(value, dict) and "role" in value)
+
+
+def recognises(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(recognises, value[:20]))
+    if not isinstance(value, dict):
+        return False
+    holders = (value.get(key) for key in ("messages", "input", "request", "body", "message", *_LIST_KEYS))
+    return is_message(value) or {"request", "response"} <= value.keys() or any(map(recognises, holders))
+
+
+def read_messages(request: Any) -> Conversation:
+    """The messages of a request to any of the three APIs. Each message may be in another's style."""
+    items = request["messages"] if "messages" in request or "input" not in request else request["input"]
+    if isinstance(items, str) and "messages" not in request:
+        items = [{"role": "user", "content": items}]
+    if not isinstance(items, list):
+        raise ValueError("its messages are not a list")
+    system, messages = [wire.text_of(request.get("system") or request.get("instructions"))], list[Message]()
+    for api, batch in _batches(items):
+        part = read_request(api, {"messages": batch, "input": batch})
+        system.append(part.system)
+        messages += part.messages
+    return Conversation("\n\n".join(filter(None, system)), tuple(messages))
+
+
+def _batches(items: list[Any]) -> Iterator[tuple[Api, list[Any]]]:
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, dict) or not ("role" in item or "type" in item):
+            raise ValueError(f'message {number} has no "role"')
+        if "role" not in item and not is_message(item):
+            raise ValueError(f'message {number} has no "role", and the unknown type {json.dumps(item["type"])}')
+        if "role" in item and _ROLES.get(item["role"], item["role"]) not in _KNOWN_ROLES:
+            raise ValueError(f"message {number} has the unknown role {json.dumps(item['role'])}")
+    if any("role" not in item for item in items):
+        yield "responses", items
+        return
+    for item in items:
+        blocks = item["content"] if isinstance(item.get("content"), list) else []
+        anthropic = any(isinstance(block, dict) and block.get("type") in _ANTHROPIC_BLOCKS for block in blocks)
+        api: Api = "anthropic" if anthropic and not item.get("tool_calls") else "openai"
+        yield api, [{**item, "role": _ROLES.get(item["role"], item["role"])}]
+
+
+def read(log: Log) -> Iterator[Entry]:
+    reader = _Reader(log)
+    threads: dict[str, tuple[str, list[Any]]] = {}
+    for record in (each for whole in read_values(log.path) for each in _conversations(whole)):
+        value = record.value
+        message = value.get("message", value) if isinstance(value, dict) and "role" not in value else value
+        if is_message(message) and not {"messages", "request"} & value.keys():
+            threads.setdefault(_id_in(value, _THREAD_KEYS), (record.place, []))[1].append(message)
+        else:
+            reader.count += 1
+            yield from log.read(record, reader.entry)
+    for name, (place, messages) in threads.items():
+        reader.count += 1
+        record = Record(f"the conversation that starts at {place}", {"id": name, "messages": messages})
+        yield from log.read(record, reader.entry)
+
+
+def _conversations(record: Record) -> Iterator[Record]:
+    value = record.value
+    if isinstance(value, dict) and not {"messages", "request", "role"} & value.keys():
+        value = next((value[key] for key in _LIST_KEYS if isinstance(value.get(key), list)), value)
+    if not isinstance(value, list):
+        yield record
+    elif any(map(is_message, value)) and not all(_id_in(each, _THREAD_KEYS) for each in value):
+        yield replace(record, value={"messages": value})
+    else:
+        for item in items_of(record, value):
+            yield replace(item, value={"messages": item.value}) if isinstance(item.value, list) else item
+
+
+def _id_in(record: Any, keys: tuple[str, ...]) -> str:
+    holders = [each for each in (record, isinstance(record, dict) and record.get("metadata")) if isinstance(each, dict)]
+    ids = (holder.get(key) for key in keys for holder in holders)
+    return next((str(each) for each in ids if type(each) in (str, int) and str(each).strip()), "")
+
+
+@dataclass(slots=True)
+class _Thread:
+    """A conversation whose next request, if there is one, will repeat it."""
+
+    case: str
+    number: int
+    replies: dict[int, Reply]
+    """By the model step's index, without their text."""
+    started_at: float
+
+
+class _Reader:
+    def __init__(self, log: Log) -> None:
+        self._log, self.count = log, 0
+        self._threads: dict[bytes, _Thread] = {}
+        self._trials: dict[str, int] = {}
+
+    def entry(self, record: Any) -> Entry:
+        if not isinstance(record, dict):
+            raise ValueError("it is neither a conversation nor a message")
+        request = _body(record.get("request", record))
+        conversation, (reply, failure) = read_messages(request), _response(record)
+        messages = [*conversation.messages, *([reply.message] if reply else [])]
+        if not messages:
+            raise ValueError("it holds no message")
+        transcript = Transcript(
+            conversation.system, map(_tool_name, request.get("tools") or request.get("functions") or [])
+        )
+        for message in messages:
+            transcript.add(message)
+        thread, continued = self._thread(record, request, conversation, messages, bool(reply or failure))
+        if reply:
+            thread.replies[len(transcript.steps) - 1] = replace(reply, message=Assistant(""), sent={})
+        for index, step in enumerate(transcript.steps):
+            _fill_in(step, thread.replies.get(index), wire.text_of(request.get("model")))
+        if not reply and len(transcript.steps) == 1 and isinstance(usage := record.get("usage"), dict):
+            transcript.count_totals(
+                wire.count(usage.get("prompt_tokens")), wire.count(usage.get("completion_tokens")), None
+            )
+        trial = transcript.trial(thread.case, thread.number)
+        trial.started_at = thread.started_at
+        if failure:
+            trial.stop, trial.detail, trial.answer = "model_error", failure, ""
+        self._log.agent = self._log.agent or next((step.model for step in transcript.steps if step.model), "")
+        scores = {key: (number_of(record[key]), "") for key in ("score", "reward") if record.get(key) is not None}
+        return Entry(trial, scored(trial, scores), fingerprint(trial.start.prompt), replaces=continued)
+
+    def _thread(
+        self, record: Any, request: Any, conversation: Conversation, messages: list[Message], paired: bool
+    ) -> tuple[_Thread, bool]:
+        """A request that repeats an earlier request and its response goes on with that conversation."""
+        name = _id_in(record, _THREAD_KEYS) or _id_in(request, _THREAD_KEYS)
+        marks = list(_marks(name, messages)) if paired else []
+        earlier = (mark for mark in reversed(marks[: len(conversation.messages)]) if mark in self._threads)
+        if mark := next(earlier, None):
+            thread = self._threads.pop(mark)
+        else:
+            case = name or _id_in(record, ("id", "custom_id")) or f"conversation-{self.count}"
+            number = self._trials[case] = self._trials.get(case, 0) + 1
+            times = map(partial(dict.get, record), ("timestamp", "created_at", "created"))
+            thread = _Thread(case, number, {}, next(filter(None, map(time_of, times)), 0.0))
+        if paired:
+            self._threads[marks[-1]] = thread
+        return thread, mark is not None
+
+
+def _marks(name: str, messages: list[Message]) -> Iterator[bytes]:
+    """A digest of the conversation up to each message."""
+    digest = sha256(ascii(name).encode())
+    for message in messages:
+        calls = [(call.tool, call.args) for call in message.calls] if isinstance(message, Assistant) else None
+        digest.update(
+            json.dumps([isinstance(message, ToolResult), message.text.strip(), calls], sort_keys=True).encode()
+        )
+        yield digest.digest()
+
+
+def _body(value: Any) -> Any:
+    """Proxies and the batch API wrap it, and some log it as text."""
+    value = value["body"] if isinstance(value, dict) and value.get("body") else value
+    return json.loads(value) if isinstance(value, str) and value.lstrip().startswith("{") else value
+
+
+def _response(record: Any) -> tuple[Reply | None, str]:
+    """The reply, or why the request failed."""
+    body = _body(record.get("response", record if "choices" in record or "output" in record else None))
+    if failed := next((each for each in (body, record) if isinstance(each, dict) and each.get("error")), None):
+        return None, wire.error_text(failed)
+    if body is record and "choices" not in record and not isinstance(record["output"], list):
+        body = record["output"]
+    if not body:
+        return None, ""
+    if isinstance(body, str):
+        return Reply(Assistant(wire.whole(body))), ""
+    if "choices" in body or "output" in body:
+        return read_response("openai" if "choices" in body else "responses", body), ""
+    if "stop_reason" in body or "usage" in body:
+        return read_response("anthropic", body), ""
+    [message] = read_messages({"messages": [{**body, "role": "assistant"}]}).messages
+    assert isinstance(message, Assistant)
+    return Reply(message), ""
+
+
+def _tool_name(tool: Any) -> str:
+    return wire.text_of((tool.get("function") or tool.get("custom") or tool).get("name") or tool["type"])
+
+
+def _fill_in(step: ModelStep, reply: Reply | None, model: str) -> None:
+    step.model = reply.model if reply and reply.model else model
+    if reply:
+        step.input_tokens, step.output_tokens = reply.input_tokens, reply.output_tokens
+        step.cached_tokens, step.finish = reply.cached_tokens, reply.finish

@@ -1,0 +1,162 @@
+"""The JSON values in a file: one document or one to a line, plain or gzipped."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import InvalidFiles, Problem
+
+MOST_RECORD_SIZE = 256 * 2**20
+"""Of whatever is parsed in one piece: a JSON document, a line, or an entry of an archive."""
+MOST_UNPACKED_BYTES = 4 * 2**30
+MOST_GZIP_RATIO, ANY_RATIO_BELOW = 200, 64 * 2**20
+_SPACE = re.compile(r"[ \t\r\n]*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8."
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    place: str
+    """Such as `line 3` or `record 3`."""
+    value: Any = None
+    fault: str = ""
+    """Why it has no value."""
+
+
+def refusal(path: Path, why: str, line: int | None = None) -> InvalidFiles:
+    return InvalidFiles([Problem(str(path), why, line)])
+
+
+def size_text(size: int) -> str:
+    return f"{size / 2**30:g} GiB" if size >= 2**30 else f"{size / 2**20:.4g} MiB"
+
+
+def starts_with(path: Path, magic: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(magic)) == magic
+
+
+def read_values(path: Path) -> Generator[Record, None, None]:
+    """Lines are read one at a time. A document that stands alone has no `place`."""
+    with _open_text(path) as file:
+        lines = ((number, line) for number, line in _lines(path, file) if not line.isspace())
+        if not (head := list(islice(lines, 2))):
+            raise refusal(path, "the file is empty.")
+        if len(head) == 2 and _one_to_a_line(head[0][1], head[1][1]):
+            yield from (_line_record(path, number, line) for number, line in chain(head, lines))
+            return
+        del head
+        file.seek(0)
+        yield from _documents(path, _within_limit(path, _read(path, file, whole=True), None))
+
+
+def listed(records: Iterator[Record]) -> Iterator[Record]:
+    """With each list replaced by its items."""
+    for record in records:
+        yield from items_of(record, record.value) if isinstance(record.value, list) else [record]
+
+
+def items_of(record: Record, items: list[Any]) -> Iterator[Record]:
+    within = f"{record.place}, " if record.place else ""
+    return (Record(f"{within}record {number}", item) for number, item in enumerate(items, 1))
+
+
+def _open_text(path: Path) -> io.TextIOWrapper:
+    packed = starts_with(path, b"\x1f\x8b")
+    if packed:
+        _check_gzip(path)
+    file = gzip.GzipFile(path) if packed else path.open("rb")
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="surrogateescape")
+
+
+def _check_gzip(path: Path) -> None:
+    most = min(MOST_UNPACKED_BYTES, max(ANY_RATIO_BELOW, MOST_GZIP_RATIO * path.stat().st_size))
+    try:
+        with gzip.open(path) as file:
+            file.seek(most)
+            if file.read(1):
+                raise refusal(path, f"it unpacks to more than {size_text(most)}. If you trust it, gunzip it first.")
+    except (EOFError, gzip.BadGzipFile, zlib.error) as fault:
+        raise refusal(path, f"the gzip archive is cut off or damaged ({fault}). Copy it again.") from None
+
+
+def _read(path: Path, file: io.TextIOWrapper, whole: bool = False) -> str:
+    try:
+        return (file.read if whole else file.readline)(MOST_RECORD_SIZE + 1)
+    except UnicodeError:
+        raise refusal(path, _NOT_UTF8) from None
+
+
+def _lines(path: Path, file: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(lambda: _read(path, file), ""), 1):
+        yield number, _within_limit(path, line, number)
+
+
+def _within_limit(path: Path, text: str, line: int | None) -> str:
+    if len(text) > MOST_RECORD_SIZE:
+        fix = "Split it into JSON Lines, one record to a line."
+        raise refusal(path, f"one JSON value is larger than {size_text(MOST_RECORD_SIZE)}. {fix}", line)
+    return text
+
+
+def _one_to_a_line(first: str, second: str) -> bool:
+    """Where the first line is itself the bad record, the second one tells."""
+
+    def is_whole(line: str) -> bool:
+        try:
+            return isinstance(json.loads(line.lstrip("\ufeff")), dict | list)
+        except (ValueError, RecursionError):
+            return False
+
+    return is_whole(first) or (not first.rstrip().endswith(("[", "{", ",", ":")) and is_whole(second))
+
+
+def _line_record(path: Path, number: int, line: str) -> Record:
+    place = f"line {number}"
+    try:
+        # Files that were joined with `cat` keep each one's byte order mark.
+        value = json.loads(line.lstrip("\ufeff"))
+    except (ValueError, RecursionError) as fault:
+        if not line.endswith("\n"):
+            fix = "Copy the file again or, to import the lines before it, delete this one."
+            raise refusal(path, f"the file is cut off in the middle of this line. {fix}", number) from None
+        return Record(place, fault=f"it is not JSON: {_explained(fault)}")
+    return Record(place, value) if line.isascii() or not _UNDECODED.search(line) else Record(place, fault=_NOT_UTF8)
+
+
+def _documents(path: Path, text: str) -> Iterator[Record]:
+    """Usually one, but `jq` prints several in a row."""
+    if not text.isascii() and (undecoded := _UNDECODED.search(text)):
+        raise refusal(path, _NOT_UTF8, text.count("\n", 0, undecoded.start()) + 1)
+    decoder, position, number = json.JSONDecoder(), _after_space(text, 0), 0
+    while position < len(text):
+        try:
+            value, end = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as fault:
+            cut = text[position] in "[{" and (
+                fault.msg.startswith("Unterminated") or len(text[fault.pos :].strip()) < 6
+            )
+            what = "the file is cut off. Copy it again" if cut else "this is not JSON, so it is no log that can be read"
+            raise refusal(path, f"{what} ({_explained(fault)}).", fault.lineno) from None
+        except (ValueError, RecursionError) as fault:
+            raise refusal(path, f"it cannot be read: {_explained(fault)}.") from None
+        position, number = _after_space(text, end), number + 1
+        yield Record(f"document {number}" if number > 1 or position < len(text) else "", value)
+
+
+def _after_space(text: str, position: int) -> int:
+    return match.end() if (match := _SPACE.match(text, position)) else position
+
+
+def _explained(fault: Exception) -> str:
+    if isinstance(fault, json.JSONDecodeError):
+        return f"{fault.msg.removesuffix(' at')} at column {fault.colno}"
+    return "it is nested too deeply" if isinstance(fault, RecursionError) else str(fault).partition(";")[0]

@@ -1,0 +1,66 @@
+"""tau-bench's results: for each trial of each task, its reward and its conversation."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from workbench.exchange.importers.log import Entry, Log, number_of, scored
+from workbench.exchange.importers.messages import read_messages
+from workbench.exchange.importers.source import listed, read_values
+from workbench.exchange.importers.transcript import Transcript
+from workbench.models import wire
+from workbench.models.messages import Assistant, Message, ToolResult, User
+from workbench.spec.fingerprint import fingerprint
+
+_TOOL_OUTPUT = "API output: "
+
+
+def recognises(value: Any) -> bool:
+    return isinstance(value, dict) and {"task_id", "traj"} <= value.keys()
+
+
+def read(log: Log) -> Iterator[Entry]:
+    log.numbered_alike = True
+    for record in listed(read_values(log.path)):
+        yield from log.read(record, _entry, _planned(record.value))
+
+
+def _planned(record: Any) -> tuple[str, int] | None:
+    if not isinstance(record, dict) or type(record.get("task_id")) not in (int, str):
+        return None
+    index = record.get("trial")
+    return str(record["task_id"]), index + 1 if isinstance(index, int) and index >= 0 else 0
+
+
+def _entry(record: Any) -> Entry:
+    if not (planned := _planned(record)):
+        raise ValueError('it lacks "task_id"')
+    conversation, info = read_messages({"messages": record["traj"]}), record.get("info") or {}
+    transcript = Transcript(conversation.system)
+    for message in conversation.messages:
+        transcript.add(_from_text_protocol(message))
+    trial = transcript.trial(*planned, unknown=() if conversation.messages else ["calls"])
+    if (reward := number_of(record["reward"])) is None:
+        raise ValueError("its reward is not a number")
+    if info.get("error"):
+        trial.stop, trial.detail = "harness_error", wire.text_of(info["error"])
+    elif "reward_info" in info and info["reward_info"] is None and not reward:
+        # The environment works a reward out only when the conversation ends.
+        trial.stop, trial.detail = "budget_exhausted", "tau-bench's limit of steps came before the conversation's end"
+    task = fingerprint(json.dumps(info["task"], sort_keys=True)) if info.get("task") else ""
+    return Entry(trial, scored(trial, {"reward": (reward, "")}), task)
+
+
+def _from_text_protocol(message: Message) -> Message:
+    """The `act` and `react` agents write their calls as text, and get the results as user messages."""
+    if isinstance(message, User) and message.text.startswith(_TOOL_OUTPUT):
+        return ToolResult("", message.text.removeprefix(_TOOL_OUTPUT))
+    if isinstance(message, Assistant) and not message.calls and "Action:" in message.text:
+        thought, _, text = message.text.rpartition("Action:")
+        with suppress(ValueError, KeyError, TypeError):
+            action = json.loads(text)
+            if action["name"] == "respond":
+                return Assistant(wire.text_of(action["arguments"]["content"]))
+            return Assistant(thought.strip(), (wire.read_call("", action["name"], action["arguments"]),))
+    return message

@@ -1,0 +1,196 @@
+"""Makes a session of a log. The session appears whole or not at all."""
+
+import pickle
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+from workbench.evidence.timeline import Timeline
+from workbench.exchange.formats import IMPORT_FORMATS
+from workbench.exchange.importers import atif, inspect_log, messages, tau_bench
+from workbench.exchange.importers.log import IMPORTED, Entry, Log
+from workbench.exchange.importers.source import listed, read_values, refusal, starts_with
+from workbench.grading.grade import Grade, overall
+from workbench.spec.fingerprint import fingerprint
+from workbench.store.catalog import create_session, require_free_name
+from workbench.store.manifest import Manifest, PlannedCase
+from workbench.store.writer import SessionWriter
+from workbench.text import counted, one_line
+
+MOST_TRIALS = 1_000_000
+LONGEST_CASE_ID = 200
+RECORDS_TO_TELL_BY = 50
+COMMIT_EVERY = 500
+
+
+class _Reader(Protocol):
+    def recognises(self, value: Any) -> bool: ...
+    def read(self, log: Log) -> Iterator[Entry]: ...
+
+
+# Messages come last, as the other formats hold messages too.
+_READERS: dict[str, _Reader] = {"tau-bench": tau_bench, "atif": atif, "inspect": inspect_log, "openai": messages}
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    session: str
+    format: str
+    trials: int
+    warnings: list[str]
+
+
+@dataclass(slots=True)
+class _Case:
+    task: str = ""
+    slices: list[str] = field(default_factory=list)
+    offsets: dict[int, int] = field(default_factory=dict)
+    """By trial number, where the trial is in the spool."""
+    last: int = 0
+
+
+def detect_format(path: Path) -> str | None:
+    """Raises WorkbenchError for a file that cannot be read at all."""
+    if path.is_dir():
+        return "atif"
+    if starts_with(path, inspect_log.ZIP_MAGIC):
+        return "inspect"
+    with closing(read_values(path)) as values, suppress(RecursionError):
+        for record in islice(listed(values), RECORDS_TO_TELL_BY):
+            if form := next((form for form, reader in _READERS.items() if reader.recognises(record.value)), None):
+                return form
+    return None
+
+
+def free_name(root: Path, path: Path) -> str:
+    """A name for the session of this log."""
+    stem = re.sub(r"\W+", "-", re.sub(r"(\.(jsonl?|ndjson|eval|gz|log|txt))+$", "", path.name))[:60].strip("-") or "log"
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(name for name in names if not (root / "sessions" / name).exists())
+
+
+def import_log(
+    root: Path,
+    path: Path,
+    form: str | None = None,
+    name: str | None = None,
+    progress: Callable[[int], None] = lambda trials: None,
+) -> Imported:
+    """`progress` is told how many trials have been read, and may raise to stop the work."""
+    if not (path.is_file() or path.is_dir()):
+        raise refusal(
+            path, "it is not a regular file. Save the log as one." if path.exists() else "there is no such file."
+        )
+    name = free_name(root, path.resolve()) if name is None else name
+    require_free_name(root, name)
+    form = form or detect_format(path)
+    if form is None:
+        raise refusal(path, f"this is no log that can be imported. These can: {'; '.join(IMPORT_FORMATS.values())}.")
+    if form != "atif" and path.is_dir():
+        raise refusal(path, "this is a folder. Give one of the logs in it.")
+    if form != "inspect" and path.is_file() and starts_with(path, inspect_log.ZIP_MAGIC):
+        raise refusal(path, "this is a ZIP archive. For an Inspect log, use --format inspect. Otherwise unpack it.")
+    log, sessions = Log(path), root / "sessions"
+    sessions.mkdir(exist_ok=True)
+    # The plan is written before the first trial, and only the whole log tells it. So the trials wait in a spool.
+    with (
+        tempfile.TemporaryDirectory(prefix=".import-", dir=sessions) as stage,
+        tempfile.TemporaryFile(dir=stage) as spool,
+    ):
+        cases = _spool(log, form, spool, progress)
+        manifest = _manifest(log, form, cases)
+        with create_session(Path(stage), name, manifest) as writer:
+            trials = sum(len(case.offsets) for case in cases.values())
+            _store(writer, form, cases, spool, lambda: progress(trials))
+        require_free_name(root, name)
+        writer.folder.rename(sessions / name)
+    return Imported(name, form, trials, manifest.warnings)
+
+
+def _case_id(name: str) -> str:
+    shown = one_line(name, LONGEST_CASE_ID)
+    return shown if shown == name and name else f"{shown[: LONGEST_CASE_ID - 9]}~{fingerprint(ascii(name))[:8]}"
+
+
+def _spool(log: Log, form: str, spool: IO[bytes], progress: Callable[[int], None]) -> dict[str, _Case]:
+    cases: dict[str, _Case] = {}
+    trials = readable = 0
+    for entry in _READERS[form].read(log):
+        name, number = _case_id(entry.trial.case), entry.trial.number
+        case = cases.get(name) or cases.setdefault(name, _Case(slices=entry.slices))
+        if number in case.offsets and not entry.replaces:
+            log.warn(f'{log.path.name}: trial {number} of "{name}" is there twice. The second counts as another trial.')
+            number = 0
+        number = number or case.last + 1
+        trials, readable = trials + (number not in case.offsets), readable + entry.readable
+        _require_room(log, trials)
+        case.task, case.last, case.offsets[number] = case.task or entry.task, max(case.last, number), spool.tell()
+        pickle.dump(entry, spool)
+        progress(trials)
+    if not readable:
+        other = detect_format(log.path)
+        fix = f" It looks like {IMPORT_FORMATS[other]}: use --format {other}." if other not in (None, form) else ""
+        why = f" ({log.first_fault})" if log.first_fault else ""
+        raise refusal(log.path, f"it holds no trial that can be read as {form}{why}.{fix}")
+    return cases
+
+
+def _require_room(log: Log, trials: int) -> None:
+    if trials > MOST_TRIALS:
+        raise refusal(log.path, f"it holds or plans more than {MOST_TRIALS:,} trials. Split it.")
+
+
+def _manifest(log: Log, form: str, cases: dict[str, _Case]) -> Manifest:
+    planned = {_case_id(name): trials for name, trials in log.planned.items()}
+    if log.numbered_alike:
+        ranks = {number: rank for rank, number in enumerate(sorted({n for c in cases.values() for n in c.offsets}), 1)}
+        for case in cases.values():
+            case.offsets, case.last = {ranks[number]: offset for number, offset in case.offsets.items()}, len(ranks)
+    names = list(dict.fromkeys([*planned, *cases]))
+    if all(name.isdecimal() for name in names):
+        names.sort(key=int)
+    plan = {}
+    for name in names:
+        case = cases.setdefault(name, _Case())
+        trials = max(case.last, planned.get(name, 1))
+        plan[name] = PlannedCase(trials=trials, task=case.task, oracle=f"{IMPORTED} from {form}", slices=case.slices)
+    _require_room(log, total := sum(case.trials for case in plan.values()))
+    warnings = log.all_warnings()
+    if missing := total - sum(len(case.offsets) for case in cases.values()):
+        first = next(name for name in names if len(cases[name].offsets) < plan[name].trials)
+        lack = f'{log.path.name} lacks {counted(missing, "planned trial")}, the first in "{first}".'
+        warnings = [*warnings, f"{lack} A missing trial counts as not succeeded."]
+    agent = one_line(log.agent or form, 100)
+    origin: dict[str, str | int] = {"file": one_line(log.path.name, 255), "format": form}
+    variables = {"agent": agent} if log.agent else {}
+    return Manifest(
+        kind="import",
+        agent=agent,
+        scripted=log.scripted,
+        warnings=warnings,
+        origin=origin,
+        variables=variables,
+        cases=plan,
+    )
+
+
+def _store(
+    writer: SessionWriter, form: str, cases: dict[str, _Case], spool: IO[bytes], tick: Callable[[], None]
+) -> None:
+    trials = ((name, *each) for name in writer.plan.cases for each in sorted(cases[name].offsets.items()))
+    for stored, (name, number, offset) in enumerate(trials, 1):
+        spool.seek(offset)
+        entry: Entry = pickle.load(spool)
+        entry.trial.case, entry.trial.number = name, number
+        trial_id = writer.add_trial(writer.plan.slots(name)[number - 1], Timeline(entry.trial))
+        if entry.checks:
+            writer.add_grade(trial_id, Grade(overall(entry.checks), entry.checks, "", f"{IMPORTED} from {form}"))
+        if stored % COMMIT_EVERY == 0:
+            writer.commit()
+        tick()
+    writer.commit()
