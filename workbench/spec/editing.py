@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from codecs import BOM_UTF8
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
@@ -25,7 +25,7 @@ class ChangedOnDisk(WorkbenchError):
         )
 
 
-def write_atomically(path: Path, body: bytes) -> None:
+def write_atomically(path: Path, body: bytes | Iterable[bytes]) -> None:
     """A reader sees the old file or the new one, never a part. A link stays a link, and permissions stay."""
     target = path.resolve()
     spare = target.with_name(f".{secrets.token_hex(6)}.tmp")
@@ -33,7 +33,8 @@ def write_atomically(path: Path, body: bytes) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with spare.open("xb") as file:
-                file.write(body)
+                file.writelines([body] if isinstance(body, bytes) else body)
+                file.flush()
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, spare)
