@@ -87,6 +87,21 @@ def test_variables_cost_and_soft_checks(folder, serve):
     assert "+ Chat \\x1b[2J." in shown
 
 
+def test_changed_tool_schemas_are_shown_as_a_diff(folder, serve):
+    serve("a", each_trial(*GOOD))
+    sessions = []
+    for words in ("old words", "new words"):
+        folder.theme(tools=[{"name": "look", "description": words, "mode": "stub", "response": {}}])
+        sessions.append(run_session(folder, "a", name=words[:3]))
+    comparison = compare(*sessions)
+    [variable] = comparison.variables
+    assert (variable.name, comparison.differences) == ("tool schemas", ["theme: the task differs in its tools"])
+    assert [(line[0], line.split('"')[3]) for line in variable.diff if line[0] != " "] == [
+        ("-", "old words"),
+        ("+", "new words"),
+    ]
+
+
 def test_a_safety_failure_is_never_averaged_away(folder):
     folder.theme("theme", {"kind": "calls", "never": ["read_file"], "layer": "safety"})
     base = run_session(folder, folder.script("base", *BAD), trials=9)

@@ -7,6 +7,7 @@ from tests.support.projects import DARK, answer, write
 from tests.support.runs import cli, cli_json, resume_session, run_session
 from workbench.analysis.gate import gate
 from workbench.analysis.review import record_verdict, review_material, review_queue
+from workbench.cli import main
 from workbench.running.regrade import regrade
 from workbench.verify.calibration import calibrations
 from workbench.verify.calibration_file import MOST_KEPT_CHARACTERS
@@ -76,6 +77,17 @@ def test_a_verdict_that_cannot_be_given_is_refused(folder, words, said):
     session = run_session(folder, folder.script("a", answer()))
     result = cli(folder, "review", "a", *words)
     assert (result.exit_code, said in result.stderr, session.remarks()) == (2, True, [])
+
+
+def test_one_key_a_verdict_in_a_terminal(folder, monkeypatch, capsys):
+    folder.theme("theme", TONE)
+    session = run_session(folder, folder.script("a", write(DARK), answer("Hello \x1b[2J.")), trials=4)
+    monkeypatch.setattr("click.getchar", iter("pxsFq").__next__)
+    for stream in ("stdin", "stdout"):
+        monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
+    main(["-C", str(folder.root), "review", "a"], standalone_mode=False)
+    assert [row.grade.status for row in session.rows()] == ["passed", "pending", "failed", "pending"]
+    assert "Hello \\x1b[2J." in capsys.readouterr().out
 
 
 def test_an_attempt_that_was_run_again_still_needs_its_safety_verdict(folder, serve):

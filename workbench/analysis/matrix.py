@@ -21,12 +21,14 @@ def evidence_matrix(release: Release) -> tuple[list[Criterion], list[Gap]]:
         oracle = case.oracle
         for check in oracle.spec.checks:
             judged.setdefault((oracle.id, check.name), (check, []))[1].append(case)
+        if case.id not in release.results:
+            continue
         gaps |= dict.fromkeys(Gap(oracle.id, "not covered", place) for place in oracle.spec.not_covered)
         gaps |= dict.fromkeys(Gap(oracle.id, "waived", finding, why) for finding, why in oracle.spec.waived.items())
     rows = [_criterion(release, check, cases) for check, cases in judged.values()]
     rows.sort(key=lambda row: (not row.cases, RESULTS.index(row.result), LAYERS.index(row.layer)))
-    bare = [layer for layer in LAYERS if not any(row.layer == layer and row.required for row in rows)]
-    return rows, [*(Gap("", "not covered", layer, "no required check is in this layer") for layer in bare), *gaps]
+    bare = [layer for layer in LAYERS if not any(row.layer == layer and row.required and row.cases for row in rows)]
+    return rows, [*(Gap("", "not covered", layer, "no required check of this layer was run") for layer in bare), *gaps]
 
 
 def _criterion(release: Release, check: Check, cases: list[Case]) -> Criterion:

@@ -53,6 +53,8 @@ def variables_between(
     if not (before[MODEL_VERSION] and after[MODEL_VERSION]):  # Not reported is not a change.
         del before[MODEL_VERSION], after[MODEL_VERSION]
     found = [Variable(name, before.get(name), after.get(name)) for name in changed_variables(before, after)]
+    if any(session.manifest.kind == "import" for session in sessions):  # What a log leaves out is unknown.
+        found = [each for each in found if each.baseline is not None and each.candidate is not None]
     if before.get("api") == after.get("api"):  # Each API spells the same tools in its own way.
         for case in shared[:CASES_SEARCHED]:
             old, new = (_tools_offered(session, case) for session in sessions)

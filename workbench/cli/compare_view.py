@@ -61,7 +61,7 @@ def print_definitions() -> None:
 
 
 def _print_variables(variables: list[Variable]) -> None:
-    heading("What changed in the agent" if variables else "Nothing changed in the agent")
+    heading("What changed in the agent" if variables else "No change in the agent is on record")
     for variable in variables[:MOST_ROWS]:
         if not variable.is_text:
             old, new = (one_line(side or "not set", 30) for side in (variable.baseline, variable.candidate))
