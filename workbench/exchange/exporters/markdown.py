@@ -1,0 +1,77 @@
+"""A summary for a pull request or a CI job. It fits a comment, and nothing in a session can add markup to it."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from workbench.analysis.verdicts import GateReport
+from workbench.exchange.exporters import sections
+from workbench.exchange.exporters.sections import Table, marked, share
+from workbench.exchange.report import Report
+from workbench.text import one_line
+
+MOST_ROWS, LONGEST_CELL, MOST_WARNINGS = 20, 300, 5
+MOST_TABLE_BYTES = 5000
+"""With at most ten tables, the whole stays within the 65,536 characters of a comment on GitHub."""
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#](?!\d)|(?<=\d)[.)](?= )|(?<=www)\.|:(?=//)|#$", re.I
+)
+# Hosts find mentions, addresses, references and emoji after they have read the Markdown, so no escape hides them.
+_LINKED_LATER = re.compile(r"@(?=\w)|#(?=\d)|:(?=[\w+-]+:)")
+_WORD_JOINER = "\u2060"
+
+
+def plain(text: str, width: int = LONGEST_CELL) -> str:
+    """One line, which shows as it was written."""
+    joined = _LINKED_LATER.sub(rf"\g<0>{_WORD_JOINER}", one_line(text, width))
+    return html.escape(_MARKUP.sub(r"\\\g<0>", joined), quote=False)
+
+
+def write(report: Report) -> Iterator[str]:
+    session, gate, comparison = report.session, report.gate, report.comparison
+    verdict = f": {marked(gate.verdict)}" if isinstance(gate, GateReport) else ""
+    yield f"## {plain(session.name)}{verdict}\n\n"
+    yield from (f"> **{plain(label, 120)}**\n\n" for label in report.labels)
+    yield f"Agent {plain(session.manifest.agent, 100)}. **{sections.headline(report)}**\n\n"
+    if usage := sections.usage_figures(report):
+        yield plain(" · ".join(f"{label}: {value}" for label, value in usage.items())) + "\n\n"
+    yield from _warnings(session.manifest.warnings)
+    if isinstance(gate, GateReport):
+        yield f"The release is {gate.release}.\n\n"
+        yield _table(sections.gate_reasons(gate))
+    else:
+        yield f"The gate could not be asked: {plain(gate)}\n\n"
+    if comparison:
+        yield f"### Compared with {plain(comparison.baseline.label)}\n\n{plain(sections.conclusion(comparison), 400)}\n\n"
+        yield from _warnings(comparison.warnings)
+        yield from (_table(table, "####") for table in sections.comparison_tables(comparison))
+    yield _table(sections.run_by_grade(report))
+    yield _table(sections.causes(report))
+    cases = sorted(report.summary.cases.items(), key=lambda item: item[1].rate.value)
+    rows = [[name, share(case.rate) + ", flaky" * case.flaky] for name, case in cases]
+    yield _table(Table("Cases, the worst first", ["case", "success"], rows))
+    if not comparison:
+        yield _table(
+            Table("Slices", ["slice", "success"], [[name, share(rate)] for name, rate in report.slices.items()])
+        )
+
+
+def _warnings(warnings: list[str]) -> Iterator[str]:
+    yield from (f"- Warning: {plain(warning, 200)}\n" for warning in warnings[:MOST_WARNINGS])
+    if len(warnings) > MOST_WARNINGS:
+        yield f"- ... and {len(warnings) - MOST_WARNINGS:,} more.\n"
+    yield "\n" * bool(warnings)
+
+
+def _table(table: Table, level: str = "###") -> str:
+    if not table.rows:
+        return ""
+    text = f"{level} {table.title}\n\n| {' | '.join(plain(each, 60) for each in table.header)} |\n"
+    text += f"|{' --- |' * len(table.header)}\n"
+    shown = 0
+    for row in table.rows[:MOST_ROWS]:
+        line = f"| {' | '.join(map(plain, row))} |\n"
+        if len((text + line).encode()) > MOST_TABLE_BYTES:
+            break
+        text, shown = text + line, shown + 1
+    return text + (f"\n... and {len(table.rows) - shown:,} more.\n\n" if shown < len(table.rows) else "\n")

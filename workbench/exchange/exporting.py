@@ -1,0 +1,38 @@
+"""Writes a session out. Each format is a stream of text, and a file appears whole or not at all."""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+
+from workbench.errors import WorkbenchError
+from workbench.exchange.formats import COMPARING_FORMATS
+from workbench.exchange.report import Report
+from workbench.models.wire import whole
+from workbench.spec.editing import write_atomically
+from workbench.store.database import DATABASE_FILE, MANIFEST_FILE
+
+_MODULES = {"jsonl": "spans", "csv": "table", "html": "page"}
+
+
+def exported(report: Report, form: str, lines: bool = False) -> Iterator[bytes]:
+    """With `lines`, ATIF has a trajectory on each line."""
+    if report.baseline and form not in COMPARING_FORMATS:
+        raise WorkbenchError(
+            f"{form} has no place for a baseline. Use {' or '.join(COMPARING_FORMATS)}, or leave it out."
+        )
+    module = import_module(f"workbench.exchange.exporters.{_MODULES.get(form, form)}")
+    write: Callable[[Report], Iterator[str]] = module.write_lines if lines and form == "atif" else module.write
+    return (whole(piece).encode() for piece in write(report))
+
+
+def export_to_file(report: Report, form: str, path: Path) -> None:
+    if path.is_dir():
+        raise WorkbenchError(f"{path} is a folder. Give the name of a file.")
+    if path.resolve().name in (DATABASE_FILE, MANIFEST_FILE):
+        raise WorkbenchError(f"{path} would replace a session's own record. Choose another name.")
+    pieces = exported(report, form, lines=path.suffix.lower() == ".jsonl")
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        with path.open("wb") as file:
+            file.writelines(pieces)
+    else:
+        write_atomically(path, pieces)

@@ -1,0 +1,82 @@
+"""What there is to say about a session. Each part is worked out when a format first asks for it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from workbench.analysis.compare import Comparison, compare
+from workbench.analysis.gate import gate
+from workbench.analysis.results import CaseResults, case_results
+from workbench.analysis.statistics import Rate, total
+from workbench.analysis.summary import Summary, summarise
+from workbench.analysis.verdicts import GateReport
+from workbench.errors import WorkbenchError
+from workbench.spec.project import Project
+from workbench.store.records import TrialRow
+from workbench.store.session import Session
+
+MISSING = "This trial was planned, and there is no record of it."
+
+
+@dataclass
+class Report:
+    session: Session
+    baseline: Session | None
+    project: Callable[[], Project]
+    """Only the gate needs it, so a session can be exported where there is no project."""
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(self.session)
+
+    @cached_property
+    def results(self) -> dict[str, CaseResults]:
+        return case_results(self.session)
+
+    @cached_property
+    def gate(self) -> GateReport | str:
+        """Its report, or why it could not be asked."""
+        try:
+            return gate(self.project(), self.session, self.baseline)
+        except WorkbenchError as error:
+            return str(error)
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        if isinstance(self.gate, GateReport):
+            return self.gate.comparison
+        return compare(self.baseline, self.session) if self.baseline else None
+
+    @property
+    def labels(self) -> list[str]:
+        """What a reader must know before trusting a number."""
+        manifest, baseline = self.session.manifest, self.baseline
+        marks = {
+            "Scripted: these results test the harness, not a model.": manifest.scripted,
+            "The baseline is scripted.": baseline is not None and baseline.manifest.scripted,
+            f"Imported from {manifest.origin.get('file')}.": manifest.kind == "import",
+            "A fork: no evidence for a release.": manifest.kind == "fork",
+            "Run with no sandbox.": manifest.sandbox == "off",
+        }
+        return [mark for mark, applies in marks.items() if applies]
+
+    @cached_property
+    def slices(self) -> dict[str, Rate]:
+        """The worst first. A `tool:` slice holds the cases in which that tool was tried."""
+        members: dict[str, list[Rate]] = {}
+        for case, results in self.results.items():
+            for name in (*self.session.manifest.cases[case].slices, *(f"tool:{tool}" for tool in results.tools)):
+                members.setdefault(name, []).append(results.tally.rate)
+        rates = {name: total(cases) for name, cases in members.items()}
+        return dict(sorted(rates.items(), key=lambda item: (item[0].startswith("tool:"), item[1].value, item[0])))
+
+    def planned(self, slots: range | None = None) -> Iterator[tuple[str, int, TrialRow | None]]:
+        """The case and number of every planned trial, with its row unless it is missing."""
+        plan, rows = self.session.plan, self.session.rows(slots)
+        row = next(rows, None)
+        for slot in range(len(plan)) if slots is None else slots:
+            if row and row.slot == slot:
+                yield row.case, row.number, row
+                row = next(rows, None)
+            else:
+                yield *plan.at(slot), None
