@@ -1,8 +1,11 @@
 """What the list and the text viewer share: they draw only the lines in view, and move by the same keys."""
 
+from functools import cached_property
 from textwrap import wrap
 from typing import ClassVar
 
+from rich.style import Style
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -34,6 +37,22 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self.empty = empty
         """Shown while there is nothing else. It says what to do."""
 
+    @cached_property
+    def base_style(self) -> Style:
+        """Textual works `rich_style` out afresh each time, which is too slow to do for every line."""
+        return self.rich_style
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        vars(self).pop("base_style", None)
+        return super().render_lines(crop)
+
+    def set_line_count(self, lines: int) -> None:
+        """While all the lines fit, a change in their number need not lay the whole screen out again."""
+        if max(lines, self.virtual_size.height) <= self.size.height and not self.styles.is_auto_height:
+            self.set_reactive(ScrollView.virtual_size, Size(0, lines))
+        else:
+            self.virtual_size = Size(0, lines)
+
     def move(self, lines: int) -> None:
         raise NotImplementedError
 
@@ -61,4 +80,4 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         y -= max(self.size.height - len(lines), 0) // 3
         line = safe(lines[y] if 0 <= y < len(lines) else "", MUTED)
         line.align("center", width)
-        return to_strip(line, self.app.console, self.rich_style, width)
+        return to_strip(line, self.app.console, self.base_style, width)

@@ -52,14 +52,17 @@ class Pane(Widget):
 
     def set_title(self, title: Shown, note: Shown = "") -> None:
         """The title in the top border, and a note in the bottom one."""
-        self._titles = (title, note)
-        self.border_title = border_text(title)
-        self.border_subtitle = border_text(note)
+        if repr((title, note)) != repr(self._titles):  # Text's own equality leaves its style out.
+            self._titles = (title, note)
+            self._draw_titles()
+
+    def _draw_titles(self) -> None:
+        self.border_title, self.border_subtitle = map(border_text, self._titles)
 
     def on_mount(self) -> None:
-        self.set_title(*self._titles)
+        self._draw_titles()
         # A border's colours are fixed when it is set, so it is set again for each theme.
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.set_title(*self._titles))
+        self.app.theme_changed_signal.subscribe(self, lambda _: self._draw_titles())
 
     def on_click(self, event: Click) -> None:
         if event.widget is self:

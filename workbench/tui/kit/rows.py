@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from rich.text import Text
 from textual.events import Click
-from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
@@ -86,7 +85,7 @@ class RowList(Lines):
             at_end = self.cursor in (None, self.count - 1)
             cursor = count - 1 if self.follow and at_end else self.cursor or 0
         self.count, self._row = count, row
-        self.virtual_size = Size(0, count + self._header_lines)
+        self.set_line_count(count + self._header_lines)
         if cursor != self.cursor or cursor >= count:
             self.move_to(cursor)
         self.refresh()
@@ -130,12 +129,12 @@ class RowList(Lines):
     def render_line(self, y: int) -> Strip:
         if not self.count:
             return self.empty_line(y)
-        width, style = self.scrollable_content_region.width, self.rich_style
+        width, style = self.scrollable_content_region.width, self.base_style
         index = self.scroll_offset.y + y - self._header_lines
         if y < self._header_lines:
             line = Text(" ") + self._laid_out([Text(column.title, MUTED) for column in self.columns], width - 1)
         elif index >= self.count:
-            line = Text()
+            return Strip.blank(width, style)
         else:
             if index == self.cursor:
                 style = self.get_component_rich_style("rows--cursor")

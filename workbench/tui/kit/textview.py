@@ -99,11 +99,12 @@ class TextView(Lines):
         if self.scroll_offset.y + self.size.height + WRAPPED_AHEAD // 2 > len(self._rows):
             wanted = self.scroll_offset.y + self.size.height + WRAPPED_AHEAD
             self._rows.extend(islice(self._unwrapped, wanted - len(self._rows)))
-        self.virtual_size = Size(0, len(self._rows))
+        self.set_line_count(len(self._rows))
 
     def render_line(self, y: int) -> Strip:
         if not self._parts:
             return self.empty_line(y)
         index = self.scroll_offset.y + y
-        line = part_of(*self._rows[index]) if index < len(self._rows) else Text()
-        return to_strip(line, self.app.console, self.rich_style, self.size.width)
+        if index >= len(self._rows):
+            return Strip.blank(self.size.width, self.base_style)
+        return to_strip(part_of(*self._rows[index]), self.app.console, self.base_style, self.size.width)

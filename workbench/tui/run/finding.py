@@ -170,10 +170,14 @@ class Finding(Watching):
         toast(self, f"Match {rows.index(row) + 1:,} of {len(rows):,}. The key ; goes to the next.")
 
     def rewind(self) -> None:
-        self.steps.rows.line_up()
+        self._wind(-1)
 
     def wind_on(self) -> None:
-        self.steps.rows.line_down()
+        self._wind(1)
+
+    def _wind(self, rows: int) -> None:
+        self.steps.rows.move(rows)
+        self.moment.show(self.planned, self.oracle)  # In the same frame as the cursor.
 
     async def go_to_cause(self) -> None:
         trace, grader, planned = self.steps.trace, self.steps.grader, self.planned

@@ -163,7 +163,7 @@ class Keeping(Launching):
         assert self.view
         view, oracle_id = self.view, None
         if view.manifest.kind == "import":
-            current = self.oracle and self.oracle.id
+            current = self.oracle.id if self.oracle else None
             if not (
                 oracle_id := await choose(self, "Grade it with the oracle", self.project.oracle_ids, current=current)
             ):

@@ -15,8 +15,8 @@ from workbench.sandbox.availability import TURN_OFF, SandboxUnavailable
 from workbench.spec.agents import ScriptAgent
 from workbench.spec.project import Project
 from workbench.text import counted
-from workbench.tui.kit.dialogs import ask, choose, confirm
-from workbench.tui.kit.messages import in_thread, report, reporting, spawn, toast
+from workbench.tui.kit.dialogs import Reading, ask, choose, confirm
+from workbench.tui.kit.messages import in_thread, reporting, spawn, toast
 from workbench.tui.kit.rows import Column, Row
 from workbench.tui.kit.text import MUTED, SPECIAL, join, safe
 from workbench.tui.run.dialogs import Field, Form, ask_number
@@ -197,10 +197,10 @@ class Launching(Watching):
                 if earlier:
                     with suppress(WorkbenchError):
                         await self.open_session(str(earlier))
-            report(self, error)
+            self.app.push_screen(Reading("The run could not go on", str(error)))
         else:
             if run.halted:
-                report(self, WorkbenchError(f"The session stopped early. {run.halted} Press u to resume it."))
+                self.app.push_screen(Reading("The run stopped early", f"{run.halted}\n\nThe key u resumes it."))
             elif not self.display or self.session_name != run.name:
                 toast(self, f"The session {run.name} has ended.")
         finally:

@@ -1,6 +1,7 @@
 """Grades the steps that are on the screen, off the screen's thread."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -9,6 +10,7 @@ from workbench.analysis.steps import StepGrades, Suspect
 from workbench.grading.grade import Grade
 
 MOST_WAITING = 80
+TELL_EVERY = 0.15
 
 
 class StepGrader:
@@ -18,6 +20,7 @@ class StepGrader:
         self._grades, self._thread, self._wake = grades, thread, wake
         self._known: dict[int, Grade] = {}
         self._wanted: dict[int, None] = {}
+        self._quiet_until = 0.0
 
     def after(self, events: int) -> Grade | None:
         """None until it is worked out."""
@@ -40,4 +43,6 @@ class StepGrader:
             events, _ = self._wanted.popitem()
             if events not in self._known:
                 self._known[events] = self._grades.after(events)
+            if not self._wanted or time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + TELL_EVERY
                 self._wake()

@@ -61,6 +61,7 @@ class Watching(Tab):
         self.trials, self.moment = TrialsPane(), MomentPanes()
         self.steps = self.moment.steps
         self.welcome, self._matrix = TextView(), TextView()
+        self._welcome_pane, self._session_panes = Pane("Run", self.welcome), Vertical()
         self.oracle: Oracle | None = None
         """Today's, for the chosen trial."""
         self._grading: Grading | None = None
@@ -73,8 +74,8 @@ class Watching(Tab):
 
     def compose(self) -> ComposeResult:
         moment = self.moment
-        yield Pane("Run", self.welcome, id="welcome-run")
-        with Vertical(id="session"):
+        yield self._welcome_pane
+        with self._session_panes:
             yield Horizontal(self.trials, Pane("Run × grade", self._matrix, id="matrix"), id="top")
             yield Horizontal(moment.steps, moment.workspace, id="middle")
             yield Horizontal(moment.detail, moment.checks_pane, id="checks")
@@ -179,6 +180,15 @@ class Watching(Tab):
             with suppress(RuntimeError):  # The app has closed.
                 self._loop.call_soon_threadsafe(self._redraw_in_turn)
 
+    def _graded(self) -> None:
+        """From the grading thread. Only the steps and their checks are out of date."""
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self.call_later, self._show_grades)
+
+    def _show_grades(self) -> None:
+        self.steps.rows.refresh()
+        self.moment.show(self.planned, self.oracle)
+
     def _redraw_in_turn(self) -> None:
         self._loop.call_later(max(self._redrawn_at + REDRAW_EVERY - time.monotonic(), 0), self.call_later, self._awake)
 
@@ -241,7 +251,7 @@ class Watching(Tab):
         self.oracle = self._oracle_for(view, planned) if planned else None
         grader = None
         if trial and self.oracle and self._grading:
-            grader = StepGrader(StepGrades(self._grading, self.oracle, trial), self._grading_thread, self.wake)
+            grader = StepGrader(StepGrades(self._grading, self.oracle, trial), self._grading_thread, self._graded)
         self.steps.follow(Trace(trial) if trial else None, grader, keep_place=same_place)
         if not same_place:
             self.trial_opened()
@@ -268,5 +278,5 @@ class Watching(Tab):
             self.cases.select(file_id)
 
     def _show_panes(self) -> None:
-        self.query_one("#welcome-run").display = self.view is None
-        self.query_one("#session").display = self.view is not None
+        self._welcome_pane.display = self.view is None
+        self._session_panes.display = self.view is not None
