@@ -19,7 +19,7 @@ FEW, JOBS = 100, 32
 
 
 def measure(folder, agent, trials, cluster):
-    """Seconds of the client's CPU, the scheduler's, the workers' and the clock; bytes stored; the client's peak."""
+    """Seconds of the client's CPU, the scheduler's, the workers' and the clock, and the bytes stored."""
 
     def used(processes):
         return sum(sum(psutil.Process(each.pid).cpu_times()[:4]) for each in processes)
@@ -33,7 +33,7 @@ def measure(folder, agent, trials, cluster):
     assert status == 0
     others = [used(group) - was for group, was in zip(groups, before, strict=True)]
     stored = (folder.root / "sessions" / name / "evidence.db").stat().st_size
-    return usage.ru_utime + usage.ru_stime, *others, time.perf_counter() - began, stored, usage.ru_maxrss
+    return usage.ru_utime + usage.ru_stime, *others, time.perf_counter() - began, stored
 
 
 def main():
@@ -45,13 +45,13 @@ def main():
         folder.script("shell", call("shell", command=f"printf %s '{DARK}' > config.json"), answer())
         cluster.add_workers(2, threads=JOBS // 2)
         measure(folder, "files", FEW, cluster)  # The workers import Workbench.
-        print("each trial      client ms  scheduler ms  workers ms  clock ms  stored bytes  client peak MiB")
+        print("each trial      client ms   sched. ms  workers ms    clock ms       bytes")
         for agent, many in (("files", 4000), ("shell", 600)):
             for place, on in (("here", None), ("cluster", cluster)):
                 few, lots = measure(folder, agent, FEW, on), measure(folder, agent, many, on)
-                *seconds, stored, _ = ((b - a) / (many - FEW) for a, b in zip(few, lots, strict=True))
+                *seconds, stored = ((b - a) / (many - FEW) for a, b in zip(few, lots, strict=True))
                 costs = "".join(f"{each * 1000:12.2f}" for each in seconds)
-                print(f"{agent:6}{place:7}{costs}{stored:12.0f}{lots[-1] / 1024:14.0f}")
+                print(f"{agent:6}{place:7}{costs}{stored:12.0f}")
 
 
 if __name__ == "__main__":

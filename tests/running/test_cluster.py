@@ -13,7 +13,9 @@ from tests.support.playing import play, play_all, start, stored
 from tests.support.projects import DARK, call, write
 from workbench.errors import WorkbenchError
 from workbench.evidence.events import Note
+from workbench.running.cluster import host
 from workbench.running.cluster.bundle import pack
+from workbench.running.cluster.reports import Order
 from workbench.running.updates import TrialMoved, TrialStarted, WorkspaceSeen
 from workbench.sandbox.box import free_port
 
@@ -161,3 +163,21 @@ def test_what_is_missing_is_named(folder, monkeypatch):
     with pytest.raises(WorkbenchError, match=r"pip install 'eval-workbench\[cluster\]'"):
         play(folder, scheduler="tcp://127.0.0.1:1")
     assert not list((folder.root / "sessions").glob("*/session.toml"))
+
+
+def test_too_much_to_send_is_refused(shop, monkeypatch):
+    monkeypatch.setattr("workbench.running.cluster.bundle.MAX_BUNDLE_BYTES", 1000)
+    with pytest.raises(WorkbenchError, match="Run fewer cases"):
+        start(shop, scheduler="tcp://127.0.0.1:1")
+
+
+def test_a_worker_cleans_up_after_a_client_that_falls_silent(folder, monkeypatch):
+    monkeypatch.setattr(host, "SECONDS_WITHOUT_CLIENT", 2)
+    folder.theme()
+    folder.script("slow", write(DARK), pace=600)
+    project = folder.load()
+    host.deliver("run", pack(project, project.agent("slow"), project.select(), paced=True))
+    serving = host._hosts["run"]
+    report = pickle.loads(host.play("run", pickle.dumps(Order(0, "theme", 1, None))))
+    serving.thread.join()
+    assert report.ending.stop == "cancelled" and not serving._cases["theme"].folder.exists()

@@ -2,10 +2,8 @@ import asyncio
 import json
 import os
 import subprocess
-import sys
 import tomllib
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -13,11 +11,11 @@ from tests.support.needs import needs_sandbox
 from tests.support.playing import outcomes, play, play_all, start, stored
 from tests.support.projects import DARK, call
 from tests.support.pulse import Pulse
+from tests.support.runs import WORKBENCH
 from workbench.evidence.events import Note
 from workbench.running.updates import WorkspaceSeen
 
 SAVE = f"printf %s '{DARK}' > config.json"
-WORKBENCH = Path(sys.executable).with_name("workbench")
 
 
 def shell(command):

@@ -13,6 +13,7 @@ from workbench.errors import InvalidFiles, Problem, suggestion
 from workbench.grading.formats import parse_json
 from workbench.grading.values import canonical
 from workbench.spec.document import MAX_FILE_BYTES, read_text
+from workbench.text import one_line
 
 Entry = dict[str, Any]
 KEYS = ("args", "result", "error")
@@ -75,9 +76,13 @@ def _written_entries(text: str, name: str) -> Iterator[tuple[int, str]]:
     """The line and the text of each item of the list."""
     try:
         whole = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        why = getattr(error, "msg", "it is nested too deeply, or a number is too long")
-        raise InvalidFiles([Problem(name, f"not valid JSON: {why}. {SHAPE}", getattr(error, "lineno", 1))]) from None
+    except json.JSONDecodeError as error:
+        rest = one_line(text[error.pos :], 20)
+        seen = f'at "{rest}"' if rest else "at the end of the file"
+        message = f"not valid JSON: {error.msg}, {seen}. {SHAPE} JSON has no comments, and no comma after a last item."
+        raise InvalidFiles([Problem(name, message, error.lineno)]) from None
+    except (ValueError, RecursionError):
+        raise InvalidFiles([Problem(name, "is nested too deeply, or holds a number that is too long.")]) from None
     if not isinstance(whole, list):
         raise InvalidFiles([Problem(name, f"is not a list. {SHAPE}", 1)])
     decoder, line, counted, end = json.JSONDecoder(), 1, 0, text.index("[") + 1

@@ -1,12 +1,14 @@
 """The `shell` built-in: one command in the trial's sandbox."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from workbench.running.scene import Scene
 from workbench.running.workspace import ToolError
 from workbench.sandbox.process import CannotRun, run_contained
 from workbench.spec.case import Tool
+from workbench.spec.project import SETTINGS_FILE
 
 MAX_OUTPUT_BYTES = 64 * 2**10
 SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
@@ -15,8 +17,11 @@ SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 async def run_shell(scene: Scene, command: str) -> dict[str, Any]:
     """An exit code other than 0 is a result. An overrun is an error."""
     seconds = next((tool for tool in scene.case.spec.tools if tool.name == "shell"), Tool(name="shell")).seconds
+    # A project under /opt or /usr is part of the system that a sandbox sees.
+    private = (scene.case.sources.root / name for name in (SETTINGS_FILE, ".env"))
+    sandbox = replace(scene.sandbox, hidden=(*scene.sandbox.hidden, *private))
     try:
-        finished = await run_contained([SHELL, "-c", command], scene.sandbox, seconds=seconds)
+        finished = await run_contained([SHELL, "-c", command], sandbox, seconds=seconds)
     except CannotRun as error:
         raise ToolError(str(error)) from None
     # Keys go first, since a cut could leave half of one.
