@@ -1,6 +1,7 @@
 """Make the README's picture from the real app, on the project that `workbench init` writes."""
 
 import asyncio
+import re
 import tempfile
 from pathlib import Path
 
@@ -30,6 +31,8 @@ async def main(root):
         await until(lambda: app.tab.moment.suspicion)
         await pilot.pause(0.5)
         save_screen(app, PICTURE)
+    # The picture must fetch nothing, so it uses the reader's own fonts.
+    PICTURE.write_text(re.sub(r"@font-face \{.*?\}", "", PICTURE.read_text("utf-8"), flags=re.DOTALL), "utf-8")
 
 
 if __name__ == "__main__":

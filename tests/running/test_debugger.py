@@ -2,10 +2,12 @@ import asyncio
 import queue
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from tests.support.model_server import ModelServer, each_trial
+from tests.support.needs import needs_sandbox
 from tests.support.playing import start, stored
 from tests.support.projects import DARK, LIGHT, MOVED, READ, answer, call, write
 from workbench.errors import WorkbenchError
@@ -136,6 +138,18 @@ def test_a_message_goes_with_the_next_request(folder):
     assert interventions(trial) == ["message"]
 
 
+@needs_sandbox
+def test_a_programs_own_call_is_paused_and_edited_by_holding_the_models_reply(folder):
+    folder.write("outsider.py", (Path(__file__).parent / "gateway" / "outsider.py").read_text())
+    with ModelServer(each_trial(write(MOVED), answer())) as server:
+        command = ["python", "outsider.py", "openai"]
+        with debug(folder, agent=folder.agent("own", kind="command", command=command, base_url=server.url)) as run:
+            run.debugger.edit(run.pause(), write(DARK)["args"])
+            run.debugger.go_on(0)
+            trial, grade = run.ended()
+    assert (trial.calls[0].own, grade.status, trial.assisted) == (True, "passed", True)
+
+
 def test_a_condition_passes_over_calls_that_lack_what_it_names(folder):
     condition = Breakpoints(condition='args.content.contains("8080") && size(calls) > 1')
     with debug(folder, write(MOVED), READ, write(DARK), write(MOVED), breakpoints=condition) as run:
@@ -175,8 +189,9 @@ def test_others_run_on_and_a_paused_trials_clock_stands_still(folder):
 
 def test_a_secret_in_a_paused_call_is_hidden_from_the_person_only(folder, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-made-up-for-this-test-0123456789")
-    folder.theme(tools=[{"name": "log.in", "description": "Log in.", "mode": "stub", "response": "ok"}])
+    folder.write("cases/door.py", "def log_in(ctx, key: str):\n    return len(key)\n")
+    folder.theme(tools=[{"name": "log.in", "description": "Log in.", "mode": "live", "function": "door.py:log_in"}])
     with debug(folder, call("log.in", key=key), breakpoints=Breakpoints(every_call=True)) as run:
         assert key not in repr(run.pause().request)
         run.debugger.settle(run.pause(), True)
-        assert run.ended()[0].calls[0].result == "ok"
+        assert run.ended()[0].calls[0].result == len(key)

@@ -80,7 +80,7 @@ class StepGrades:
             if since:
                 event = self._trial.events[ends[since] - 1]
                 after = event.tool if isinstance(event, ToolCall) else "this change"
-                return Suspect(event.seq, f"after {after}, {check.name}: {result(since).reason}")
+                return Suspect(event.seq, f'"{check.name}" fails after {after}: {result(since).reason}')
         return None
 
     def _result(self, check: Check, events: int, evidence: Evidence) -> CheckResult:

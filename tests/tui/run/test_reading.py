@@ -61,10 +61,11 @@ async def test_search_finds_the_bad_conversation_of_an_imported_log(folder):
     folder.theme()
     store_trials(folder.root, "log", [conversation(number) for number in range(100)], kind="import")
     async with open_app(folder.root, size=(140, 40)) as pilot:
-        await see(pilot, "imported", "original score 1", "does not hold files")
+        await see(pilot, "imported", "original score 1")
         await press(pilot, "S")
         await type_text(pilot, "退款, café\n")
         await see(pilot, "1 of 100", "▸task-77", "▸  user: 我要退款", "original score 0")
+        assert "Workspace" not in await see(pilot, "│ 我要退款, CAFÉ")
         await press(pilot, "f")
         await see(pilot, "An imported trial has no case")
         await press(pilot, "ctrl+r", "enter")

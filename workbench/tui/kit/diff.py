@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from io import BytesIO
+from string import ascii_letters, digits
 
 from rich.text import Text
 
@@ -13,6 +14,7 @@ CONTEXT = 3
 MOST_DIFF_LINES = 2_000
 LONGEST_DIFF_LINE = 2_000
 _BINARY_PROBE = 8_192
+_LONGEST_WORD = 12
 
 
 def diff_lines(before: bytes | None, after: bytes | None) -> list[Text]:
@@ -31,6 +33,15 @@ def diff_lines(before: bytes | None, after: bytes | None) -> list[Text]:
 def _shared_start(old: Sequence[object], new: Sequence[object]) -> int:
     pairs = enumerate(zip(old, new, strict=False))
     return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))
+
+
+def _shared_words(one: str, other: str) -> int:
+    """How much they share at the start, short of a word or number in which they differ, unless that is long."""
+    shared = _shared_start(one, other)
+    last = one[max(shared - _LONGEST_WORD, 0) : shared]
+    begun = len(last) - len(last.rstrip(ascii_letters + digits))
+    goes_on = one[shared : shared + 1].isalnum() or other[shared : shared + 1].isalnum()
+    return shared - begun if goes_on and begun < _LONGEST_WORD else shared
 
 
 def _text_diff(old: list[bytes], new: list[bytes]) -> Iterator[Text]:
@@ -70,8 +81,8 @@ def _changed(sign: str, lines: list[bytes], others: list[bytes], style: str) -> 
         text = _decoded(line.removesuffix(b"\n"))
         if len(lines) == len(others):
             other = _decoded(others[index].removesuffix(b"\n"))
-            head = text[: _shared_start(text, other)]
-            tail = text[len(text) - _shared_start(text[len(head) :][::-1], other[len(head) :][::-1]) :]
+            head = text[: _shared_words(text, other)]
+            tail = text[len(text) - _shared_words(text[len(head) :][::-1], other[len(head) :][::-1]) :]
             differing = text[len(head) : len(text) - len(tail)]
             if len(head) > LONGEST_DIFF_LINE:
                 head = "…" + head[-80:]

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from workbench.analysis.categories import diagnose
+from workbench.evidence.events import Event, ToolCall
 from workbench.grading.grade import Grade
 from workbench.running.debugger import Pause
 from workbench.store.records import TrialRow
 from workbench.tui.kit.status import GRADE, STOP
-from workbench.tui.kit.text import INFO, MUTED, SPECIAL, WARN, join, safe
+from workbench.tui.kit.text import BAD, INFO, MUTED, SPECIAL, WARN, join, safe
 from workbench.tui.run.trace import as_text
 
 MOST_SHOWN_CHARACTERS = 50_000
@@ -54,12 +55,27 @@ def ending_lines(row: TrialRow, roomy: bool) -> Iterator[Text]:
 
 
 def call_lines(tool: str, args: object) -> Iterator[Text]:
-    yield safe(tool, f"bold {WARN}")
+    yield safe(tool, "bold")
     if not isinstance(args, dict):
         yield safe(shortened(json.dumps(args, ensure_ascii=False)))
         return
     for key, value in args.items():
         yield join((f"  {key}: ", MUTED), shortened(as_text(value)))
+
+
+def step_lines(event: Event, with_calls: bool) -> Iterator[Text]:
+    """In full, what a step's row has room only to begin."""
+    if isinstance(event, ToolCall):
+        if with_calls:
+            yield from call_lines(event.tool, event.args)
+        if event.error is not None:
+            yield safe(shortened(event.error), BAD)
+        elif with_calls:
+            yield join(("→ ", MUTED), shortened(as_text(event.result)))
+    else:
+        for name in ("text", "error", "reason", "detail"):
+            if text := getattr(event, name, ""):
+                yield safe(shortened(text), BAD if name == "error" else "")
 
 
 def pause_lines(pause: Pause) -> Iterator[Text]:

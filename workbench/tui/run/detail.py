@@ -69,12 +69,13 @@ def _dotted(heading: str, *facts: Shown) -> Text:
 
 
 def _request_line(step: ModelStep) -> Text:
-    if step.sent is None and not (step.model or step.input_tokens or step.error):
-        return _dotted("Model: ", duration(step.seconds), "no request is on record")
+    took = duration(step.seconds) if step.seconds else ""
+    if step.sent is None and not (step.input_tokens or step.retries):
+        return _dotted("Model: ", took, "no usage is on record")
     given, made = ("?" if count is None else f"{count:,}" for count in (step.input_tokens, step.output_tokens))
     tokens = f"{given} in, {made} out" + (f", {step.cached_tokens:,} cached" if step.cached_tokens else "")
     retries = counted(step.retries, "retry", "retries")
-    return _dotted("Model: ", duration(step.seconds), tokens, dollars(step.cost), retries)
+    return _dotted("Model: ", took, tokens, dollars(step.cost), retries)
 
 
 def _budget_left(budget: dict[str, float], used: Usage) -> Iterator[str]:
@@ -92,7 +93,12 @@ def fact_lines(trace: Trace, event: Event | None) -> Iterator[Text]:
         yield _dotted("In all: ", duration(used.seconds), requests, tokens, dollars(used.cost))
     else:
         took = f"took {duration(event.seconds)}" if event.seconds else ""
-        yield _dotted("At ", duration(event.at), took, safe(_INHERITED[event.inherited], SPECIAL))
+        yield _dotted(
+            "Time: ",
+            f"at {duration(event.at)}" if trace.timed else "not recorded",
+            took,
+            safe(_INHERITED[event.inherited], SPECIAL),
+        )
         if step := _model_step(trace, event):
             yield _request_line(step)
     if left := list(_budget_left(trace.trial.start.budget, used)):
@@ -102,8 +108,8 @@ def fact_lines(trace: Trace, event: Event | None) -> Iterator[Text]:
 class DetailPane(Pane):
     DEFAULT_CSS = "DetailPane Note { height: 3; }"
 
-    def __init__(self) -> None:
-        super().__init__("Detail")
+    def __init__(self, title: str = "Detail") -> None:
+        super().__init__(title)
         self.facts, self.json = Note(), JsonView()
         self._drawn: object = None
 
@@ -148,7 +154,7 @@ class TraceDialog(Dialog[int]):
                 self._ends[event.parent] = max(self._ends[event.parent], self._ends[event.seq])
         self._whole = max(self._ends, default=0) or 1
         columns = (Column("span", flex=2), Column("took", 8, right=True), Column("when", 20))
-        self._spans, self._detail = RowList(*columns, id="spans"), DetailPane()
+        self._spans, self._detail = RowList(*columns[: 3 if trace.timed else 1], id="spans"), DetailPane("")
         self._spans.show(len(self._events), self._line, seq)
 
     def body(self) -> Iterable[Widget]:

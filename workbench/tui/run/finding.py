@@ -15,6 +15,7 @@ from workbench.tui.kit.jsonview import Later
 from workbench.tui.kit.messages import in_thread, spawn, toast
 from workbench.tui.kit.text import INFO, MUTED, WARN, Shown, join, safe
 from workbench.tui.run.detail import TraceDialog, event_value
+from workbench.tui.run.moment import NO_ORACLE
 from workbench.tui.run.summary import SummaryDialog, failure_groups
 from workbench.tui.run.trace import trial_holds
 from workbench.tui.run.trials import session_labels
@@ -115,6 +116,9 @@ class Finding(Watching):
         succeeded = self.planned and self.planned.row and self.planned.row.success
         return self.no_ended_trial() or ("This trial succeeded." if succeeded else "")
 
+    def no_cause(self) -> str:
+        return self.no_failure() or ("" if self.steps.grader else NO_ORACLE)
+
     def toggle_failures(self) -> None:
         self._set_filter(replace(self._filter, failures=not self._filter.failures))
 
@@ -126,6 +130,7 @@ class Finding(Watching):
         if (phrase := await ask(self, "Search the trials", self._filter.phrase, hint=hint)) is not None:
             self._phrase = phrase.strip()
             self._set_filter(replace(self._filter, phrase=self._phrase))
+            self.focus_trials()
 
     def _set_filter(self, wanted: Filter) -> None:
         self._stop_filtering()
@@ -181,10 +186,10 @@ class Finding(Watching):
 
     async def go_to_cause(self) -> None:
         trace, grader, planned = self.steps.trace, self.steps.grader, self.planned
-        assert trace and planned and planned.row
-        suspect = await grader.breaking_step(planned.row.grade) if grader else None
+        assert trace and grader and planned and planned.row
+        suspect = await grader.breaking_step(planned.row.grade)
         if suspect is None:
-            toast(self, "No step stands out." if grader else "No oracle grades this trial's steps.", "warning")
+            toast(self, "No step stands out.", "warning")
         elif trace is self.steps.trace:
             self.moment.suspicion = (trace, trace.row_of(suspect.seq), suspect.why)
             self.steps.rows.move_to(trace.row_of(suspect.seq))

@@ -10,7 +10,7 @@ from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.status import GRADE
 from workbench.tui.kit.text import MUTED, WARN, Shown, join, safe
 from workbench.tui.kit.textview import TextView
-from workbench.tui.run.checks import check_lines, ending_lines, pause_lines
+from workbench.tui.run.checks import check_lines, ending_lines, pause_lines, step_lines
 from workbench.tui.run.detail import DetailPane
 from workbench.tui.run.steps import StepsPane
 from workbench.tui.run.trace import Trace
@@ -18,7 +18,7 @@ from workbench.tui.run.trials import trial_labels
 from workbench.tui.run.view import Planned
 from workbench.tui.run.workspace import Snapshot, WorkspacePane
 
-NO_ORACLE = "No oracle of this project grades this trial's steps. Regrade it with one, or make a case from it."
+NO_ORACLE = "No oracle of this project grades this trial's steps. ctrl+r regrades it, and N makes a case."
 
 
 def _would_write(pause: Pause | None) -> dict[str, bytes]:
@@ -46,14 +46,15 @@ class MomentPanes:
         self.detail.show(trace if self.roomy else None, trace.event_at(row) if trace else None)
         if trace is None or planned is None:
             self._files_drawn = None
-            self.workspace.show_nothing()
+            self.workspace.display = False
             self._show_checks(None, "Checks", "", [])
             return
         event = trace.event_at(row)
         when = f"at step {trace.step_at(row):,}" if event else "at the end" if planned.row else "now"
         self._show_files(trace, planned, when)
         grade = self.steps.grade_at(row)
-        title = join(f"Checks {when}", GRADE[grade.status].text if grade else "", between=" · ")
+        heading = f"Checks {when}" if oracle or event is None else f"Step {trace.step_at(row):,}"
+        title = join(heading, GRADE[grade.status].text if grade else "", between=" · ")
         lines: list[Text] = []
         if event is None and planned.pause:
             title, lines = safe(f"‖ Paused · {planned.pause.reason}", WARN), [*pause_lines(planned.pause)]
@@ -62,6 +63,8 @@ class MomentPanes:
         if event is None and planned.row:
             lines += ending_lines(planned.row, self.roomy)
         else:
+            if event and (said := list(step_lines(event, with_calls=oracle is None))):
+                lines += [*said, Text()] if self.roomy else said
             lines += check_lines(grade, self.roomy) if grade else [safe("Grading…" if oracle else NO_ORACLE, MUTED)]
         labels = join(*trial_labels(planned.row), between=" · ") if planned.row else ""
         if planned.live and trace.assisted:
@@ -81,6 +84,8 @@ class MomentPanes:
         if (drawn := (trace, events, when, coming, seen)) == self._files_drawn:
             return
         self._files_drawn = drawn
+        # A conversation with no files is easier to read with the whole width.
+        self.workspace.display = trace.has_workspace or bool(coming or seen)
         start = trace.trial.start
 
         def after(count: int) -> Snapshot:
@@ -96,5 +101,4 @@ class MomentPanes:
             before = now = Snapshot(seen, now.state)
         elif isinstance(event, Change):
             before = after(events - 1)
-        empty = "Its record does not hold files." if "files" in start.unknown else "No files, and no tool state."
-        self.workspace.show(title, Snapshot(start.files, start.state), before, now, change, empty)
+        self.workspace.show(title, Snapshot(start.files, start.state), before, now, change)

@@ -84,7 +84,7 @@ class SummaryDialog(Dialog[FailureGroup]):
     SummaryDialog {
         & #head { max-height: 9; }
         & RowList { margin-top: 1; }
-        & #cause { height: 4; border-top: solid $border-blurred; }
+        & #cause { height: 5; border-top: solid $border-blurred; }
         & KeyBar { margin-top: 0; }
     }
     """

@@ -41,13 +41,14 @@ class RunTab(Debugging, Keeping, Finding):
         Action("u", "resume", "Run the trials that are missing or were lost.", "resume", "busy", "can_resume"),
         Action("escape", "show all", "Clear the filter on the trials.", "clear_filter", when="can_clear_filter"),
         Action("r", "run", "Run the marked cases, or else the chosen one.", "run_cases", "busy"),
-        Action("w", "why", "Go to the step that most likely broke the trial.", "go_to_cause", "no_failure"),
+        Action("w", "why", "Go to the step that most likely broke the trial.", "go_to_cause", "no_cause"),
         Action("left [", "rewind", "Show the trial one step earlier.", "rewind", "no_steps"),
         Action("right ]", "forward", "Show the trial one step later.", "wind_on", "no_steps", bar=False),
         Action("z", "trace", "Open the spans, and the detail of this step.", "show_trace", "no_steps"),
         Action("f", "fork", "Run on from this step, with any agent.", "fork", "cannot_fork"),
         Action("b", "break", "Break on a tool, a condition, an error or a turn of the grade.", "change_breakpoints"),
         Action("a", "agent", "Choose the agent for the next run.", "change_agent"),
+        Action("N", "make case", "Make a new case from this trial.", "make_case", "no_ended_trial"),
         Action("o", "open", "Open a session: a past one, or one that is running elsewhere.", "open_other"),
         Action("m", "summary", "Sum the session up, with its failures by cause.", "show_summary", "no_session"),
         Action(
@@ -64,7 +65,6 @@ class RunTab(Debugging, Keeping, Finding):
         Action("D", "debug", "Run, with each trial paused before its first call.", "debug_cases", "busy"),
         Action("v", "versus", "Show this trial beside another.", "compare_with", "no_ended_trial"),
         Action("l", "category", "Correct the category of this failure.", "correct_category", "no_failure"),
-        Action("N", "case from trial", "Make a new case from this trial.", "make_case", "no_ended_trial"),
         Action(
             "K",
             "case from step",
@@ -110,7 +110,7 @@ class RunTab(Debugging, Keeping, Finding):
                     self.show_session(view)
 
     def context(self) -> Shown:
-        return self.next_run()
+        return join(("next: ", MUTED), self.next_run())
 
     def project_changed(self, paths: frozenset[Path]) -> None:
         super().project_changed(paths)

@@ -42,6 +42,8 @@ class Trace:
         self.events = 0
         """How many it has seen."""
         self.assisted = False
+        self.has_workspace = bool(trial.start.files or trial.start.state)
+        """Whether there have been any files or tool state to show."""
         self._rows: list[Event] = []
         self._steps = [0]
         self.catch_up()
@@ -52,11 +54,17 @@ class Trace:
     def catch_up(self) -> None:
         for event in self.trial.events[self.events :]:
             self.events += 1
+            self.has_workspace |= isinstance(event, Change) and bool(event.changes or event.state)
             self.assisted |= isinstance(event, Intervention)
             self._steps.append(self._steps[-1] + (isinstance(event, ToolCall) and event.inherited != "case"))
             # A reply that only asks for calls is told by the rows of those calls.
             if not (isinstance(event, ModelStep) and event.calls and not event.text and event.error is None):
                 self._rows.append(event)
+
+    @property
+    def timed(self) -> bool:
+        """Many logs do not say when anything happened."""
+        return self.timeline.position().seconds > 0
 
     def event_at(self, row: int) -> Event | None:
         """None for the last row."""

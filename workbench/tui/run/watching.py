@@ -239,7 +239,7 @@ class Watching(Tab):
     def _follow_trial(self, view: SessionView, planned: Planned | None) -> None:
         row = planned and planned.row
         trial = view.trial(planned) if planned and not row else None
-        followed = (view, planned and planned.slot, trial, row and (row.id, row.grade.oracle))
+        followed = (view, planned and planned.slot, trial, trial and trial.start, row and (row.id, row.grade.oracle))
         if followed == self._followed_trial:
             return
         same_place, self._followed_trial = followed[:2] == self._followed_trial[:2], followed
@@ -274,7 +274,7 @@ class Watching(Tab):
 
     def _follow_with_cases(self) -> None:
         """The other tabs, and the next run, are about the case whose trial is in view."""
-        if self.planned and (file_id := self.planned.case.partition("/")[0]) != self.cases.entry_id:
+        if self.display and self.planned and (file_id := self.planned.case.partition("/")[0]) != self.cases.entry_id:
             self.cases.select(file_id)
 
     def _show_panes(self) -> None:

@@ -79,16 +79,10 @@ class WorkspacePane(Pane):
         yield self.files
         yield self.text
 
-    def show_nothing(self, why: str = "") -> None:
-        nothing = Snapshot({}, {})
-        self.show("Workspace", nothing, nothing, nothing, empty=why)
-
-    def show(
-        self, title: Shown, start: Snapshot, before: Snapshot, now: Snapshot, change: str = "", empty: str = ""
-    ) -> None:
+    def show(self, title: Shown, start: Snapshot, before: Snapshot, now: Snapshot, change: str) -> None:
         """`change` names what led from `before` to `now`. The cursor goes to a file that it touched."""
         chosen = self._chosen
-        self._start, self._before, self._now, self._change, self.text.empty = start, before, now, change, empty
+        self._start, self._before, self._now, self._change = start, before, now, change
         paths = {*start.files, *before.files, *now.files, *([STATE] if start.state or now.state else [])}
         if paths != self._paths:
             self._paths = paths
@@ -103,6 +97,7 @@ class WorkspacePane(Pane):
         cursor = next((index for index, (path, _) in enumerate(self._tree) if path == chosen), 0)
         self.files.show(len(self._tree), self._line, cursor)
         self.set_title(title, f"{len(changed):,} changed" if changed else "unchanged" if paths else "")
+        self.text.empty = "" if paths else "No files yet."
         self._show_chosen()
 
     def on_resize(self) -> None:
