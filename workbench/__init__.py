@@ -1,0 +1,45 @@
+"""Test AI agents. The names here are the Python API, and each is imported when it is first used."""
+
+TYPE_CHECKING = False  # Importing `typing` would cost more than all the rest of this file.
+
+if TYPE_CHECKING:
+    from workbench.api import (
+        CheckResult,
+        Comparison,
+        Finding,
+        GateResult,
+        Project,
+        Session,
+        Trial,
+        Verification,
+        load_project,
+    )
+    from workbench.errors import WorkbenchError
+    from workbench.evidence.evidence import Evidence
+
+__all__ = [
+    "CheckResult",
+    "Comparison",
+    "Evidence",
+    "Finding",
+    "GateResult",
+    "Project",
+    "Session",
+    "Trial",
+    "Verification",
+    "WorkbenchError",
+    "load_project",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+        from importlib import import_module
+
+        home = {"Evidence": "evidence.evidence", "WorkbenchError": "errors"}.get(name, "api")
+        return getattr(import_module(f"workbench.{home}"), name)
+
+    def __dir__():
+        return __all__

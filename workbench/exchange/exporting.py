@@ -25,14 +25,22 @@ def exported(report: Report, form: str, lines: bool = False) -> Iterator[bytes]:
     return (whole(piece).encode() for piece in write(report))
 
 
-def export_to_file(report: Report, form: str, path: Path) -> None:
+def export_to_file(report: Report, form: str, path: Path, progress: Callable[[int], None] = lambda size: None) -> None:
+    """`progress` is told how many bytes are written, and may raise to stop the work."""
     if path.is_dir():
         raise WorkbenchError(f"{path} is a folder. Give the name of a file.")
     if path.resolve().name in (DATABASE_FILE, MANIFEST_FILE):
         raise WorkbenchError(f"{path} would replace a session's own record. Choose another name.")
-    pieces = exported(report, form, lines=path.suffix.lower() == ".jsonl")
+    pieces = _counting(exported(report, form, lines=path.suffix.lower() == ".jsonl"), progress)
     if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
         with path.open("wb") as file:
             file.writelines(pieces)
     else:
         write_atomically(path, pieces)
+
+
+def _counting(pieces: Iterator[bytes], progress: Callable[[int], None]) -> Iterator[bytes]:
+    size = 0
+    for piece in pieces:
+        progress(size := size + len(piece))
+        yield piece

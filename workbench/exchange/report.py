@@ -24,6 +24,7 @@ class Report:
     baseline: Session | None
     project: Callable[[], Project]
     """Only the gate needs it, so a session can be exported where there is no project."""
+    gate_progress: Callable[[str], None] = lambda case: None
 
     @cached_property
     def summary(self) -> Summary:
@@ -37,7 +38,7 @@ class Report:
     def gate(self) -> GateReport | str:
         """Its report, or why it could not be asked."""
         try:
-            return gate(self.project(), self.session, self.baseline)
+            return gate(self.project(), self.session, self.baseline, self.gate_progress)
         except WorkbenchError as error:
             return str(error)
 

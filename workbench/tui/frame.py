@@ -81,6 +81,8 @@ class Frame(Screen[None], inherit_bindings=False):
         Action("escape", "back", "Undo the zoom, go back to the cases, clear the filter or marks.", "back", bar=False),
         Action("/", "filter", "Filter the cases by id, or by tag:name.", "filter_cases", "no_project"),
         Action("e", "edit", "Open the chosen case in your editor (VISUAL or EDITOR).", "edit_case", "no_case"),
+        Action("I", "import", "Import a log from production or from another harness.", "import_log", "no_project"),
+        Action("E", "export", "Export the session in view, as a report or as data.", "export_session", "no_project"),
         Action(": ctrl+p", "commands", "Find any action by name.", "show_palette"),
         Action("T", "theme", "Switch between the dark and the light theme.", "switch_theme", bar=False),
         Action("q ctrl+c ctrl+q", "quit", "Quit, after asking about unfinished work.", "quit"),
@@ -183,6 +185,16 @@ class Frame(Screen[None], inherit_bindings=False):
 
     def edit_case(self) -> None:
         self.cases.edit()
+
+    async def import_log(self) -> None:
+        from workbench.tui.exchange.importing import import_a_log
+
+        await import_a_log(self.app)
+
+    async def export_session(self) -> None:
+        from workbench.tui.exchange.exporting import export_the_session
+
+        await export_the_session(self.app)
 
     def switch_theme(self) -> None:
         self.app.theme = LIGHT.name if self.app.current_theme.dark else DARK.name

@@ -9,7 +9,7 @@ Actions (`kit.actions`)
     (even while the case list has focus), then to the frame. `unless` names a method that returns why not; `when`
     names one that says whether the action exists now. An empty key puts it in the palette only. An async method runs
     as a worker, so it can await dialogs. A `WorkbenchError` or `OSError` in an action or a hook becomes a message.
-    Taken: 1-4 ? q : ctrl+p tab + T j k g G, and space * enter in the case list. A tab may give `e`, `/`, `escape`
+    Taken: 1-4 ? q : ctrl+p tab + T I E j k g G, and space * enter in the case list. A tab may give `e`, `/`, `escape`
     (with `when`), `n` and `r` a meaning of its own. Actions offered from every tab are listed in `registry.py`.
 
 The app (`self.app`)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from workbench.analysis.verdicts import GateReport
 from workbench.exchange.exporters import sections
-from workbench.exchange.exporters.sections import Table, marked, share
+from workbench.exchange.exporters.sections import Advice, Table, marked, share
 from workbench.exchange.report import Report
 from workbench.text import one_line
 
@@ -18,6 +18,7 @@ _MARKUP = re.compile(
 )
 # Hosts find mentions, addresses, references and emoji after they have read the Markdown, so no escape hides them.
 _LINKED_LATER = re.compile(r"@(?=\w)|#(?=\d)|:(?=[\w+-]+:)")
+_COMMAND = re.compile(r"[\w ./=-]{1,200}")
 _WORD_JOINER = "\u2060"
 
 
@@ -42,7 +43,8 @@ def write(report: Report) -> Iterator[str]:
     else:
         yield f"The gate could not be asked: {plain(gate)}\n\n"
     if comparison:
-        yield f"### Compared with {plain(comparison.baseline.label)}\n\n{plain(sections.conclusion(comparison), 400)}\n\n"
+        yield f"### Compared with {plain(comparison.baseline.label)}\n\n"
+        yield f"{plain(sections.conclusion(comparison), 400)}\n\n"
         yield from _warnings(comparison.warnings)
         yield from (_table(table, "####") for table in sections.comparison_tables(comparison))
     yield _table(sections.run_by_grade(report))
@@ -63,6 +65,15 @@ def _warnings(warnings: list[str]) -> Iterator[str]:
     yield "\n" * bool(warnings)
 
 
+def _cell(text: str) -> str:
+    if not isinstance(text, Advice):
+        return plain(text)
+    parts = (
+        f"`{part}`" if index % 2 and _COMMAND.fullmatch(part) else plain(part) for index, part in enumerate(text.parts)
+    )
+    return re.sub(r"` (?=[,.])", "`", " ".join(filter(None, parts)))
+
+
 def _table(table: Table, level: str = "###") -> str:
     if not table.rows:
         return ""
@@ -70,7 +81,7 @@ def _table(table: Table, level: str = "###") -> str:
     text += f"|{' --- |' * len(table.header)}\n"
     shown = 0
     for row in table.rows[:MOST_ROWS]:
-        line = f"| {' | '.join(map(plain, row))} |\n"
+        line = f"| {' | '.join(map(_cell, row))} |\n"
         if len((text + line).encode()) > MOST_TABLE_BYTES:
             break
         text, shown = text + line, shown + 1

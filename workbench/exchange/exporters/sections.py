@@ -27,6 +27,15 @@ class Table:
     rows: Sequence[Sequence[str]]
 
 
+class Advice(str):
+    """The gate's own words, with commands between backticks."""
+
+    @property
+    def parts(self) -> list[str]:
+        """Every second one is a command."""
+        return self.split("`") if self.count("`") % 2 == 0 else [self[:]]
+
+
 def marked(word: str) -> str:
     """A status with its glyph, so that it never rests on colour."""
     return f"{_GLYPHS.get(word, '!')} {word.replace('_', ' ')}"
@@ -61,7 +70,7 @@ def gate_reasons(gate: GateReport) -> Table:
     for group in grouped([*gate.reasons, *gate.notes]):
         first, places = group[0], [reason.place for reason in group if reason.place]
         why = first.message if len(group) == 1 else f"{first.title}: {some_of(places or [r.detail for r in group])}"
-        rows.append(["note" if first.verdict == "accepted" else marked(first.verdict), why, first.next])
+        rows.append(["note" if first.verdict == "accepted" else marked(first.verdict), why, Advice(first.next)])
     return Table("The gate's reasons", ["verdict", "why", "next"], rows)
 
 

@@ -180,8 +180,8 @@ class _Ask(Dialog[str]):
             self.answer(self._field.value)
 
 
-class _Options(RowList, can_focus=False):
-    DEFAULT_CSS = "_Options { margin-top: 1; & > .rows--cursor { background: $block-cursor-background; } }"
+class Options(RowList, can_focus=False):
+    DEFAULT_CSS = "Options { margin-top: 1; & > .rows--cursor { background: $block-cursor-background; } }"
 
     def on_click(self, event: Click) -> None:
         event.chain = 2  # one click chooses
@@ -203,7 +203,7 @@ class _Choose(Dialog[int]):
         self._matches: Sequence[int] = range(count)
         self._searched: list[list[str]] = []
         self._typed = ""
-        self._list = _Options(*columns, empty="Nothing matches." if count else "There are none.", classes="grows")
+        self._list = Options(*columns, empty="Nothing matches." if count else "There are none.", classes="grows")
         self._list.show(count, self._match, cursor)
         self._list.styles.height = max(self._list.virtual_size.height, 1)
 

@@ -8,6 +8,7 @@ from workbench.analysis.categories import USUAL_FIX, category_of, correct_catego
 from workbench.errors import WorkbenchError
 from workbench.evidence.samples import add_sample
 from workbench.evidence.trial import Trial
+from workbench.exchange.unseen_tools import tool_warnings
 from workbench.running.planning import MAX_TRIALS, fork_run
 from workbench.running.regrade import regrade
 from workbench.running.run import Run
@@ -15,7 +16,7 @@ from workbench.spec.project import Project
 from workbench.store.records import TrialRow
 from workbench.store.session import Session
 from workbench.text import counted
-from workbench.tui.kit.dialogs import ask, choose
+from workbench.tui.kit.dialogs import ask, choose, tell
 from workbench.tui.kit.messages import in_thread, toast
 from workbench.tui.kit.rows import Column, Row
 from workbench.tui.kit.status import GRADE, RUN, STOP
@@ -171,19 +172,22 @@ class Keeping(Launching):
         self._regrading, before = True, view.summary.successes
         toast(self, f"Regrading {counted(view.recorded, 'trial')}…")
         try:
-            await in_thread(partial(self._regrade, self.project, view.session.folder, oracle_id))
+            warnings = await in_thread(partial(self._regrade, self.project, view.session.folder, oracle_id))
         finally:
             self._regrading = False
         self.redraw()
         toast(self, f"Regraded. Successes: {before:,} before, {view.summary.successes:,} now. Earlier grades are kept.")
+        if warnings:
+            await tell(self, "Check these names", warnings)
 
-    def _regrade(self, project: Project, folder: Path, oracle_id: str | None) -> None:
+    def _regrade(self, project: Project, folder: Path, oracle_id: str | None) -> list[str]:
         def progress() -> None:
             if self._quitting.is_set():
                 raise WorkbenchError("Regrading was cut short.")
 
         with Session(folder) as session:
             regrade(project, session, oracle_id, progress)
+            return tool_warnings(project, session)
 
 
 def _trial_row(row: TrialRow) -> Row:

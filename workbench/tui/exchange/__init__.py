@@ -1,0 +1,1 @@
+"""Importing a log and exporting a session, from any tab."""

@@ -1,0 +1,137 @@
+"""Picking a log, and waiting for long work that can be stopped."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from rich.filesize import decimal
+from textual.dom import DOMNode
+from textual.widget import Widget
+
+from workbench.errors import WorkbenchError
+from workbench.tui.exchange.paths import Found, candidates, path_of
+from workbench.tui.kit.actions import Action
+from workbench.tui.kit.dialogs import Dialog, Note, Options, line_input
+from workbench.tui.kit.messages import in_thread
+from workbench.tui.kit.rows import Column, Row
+from workbench.tui.kit.text import MUTED, safe
+
+T = TypeVar("T")
+_HINT = "OpenAI or Anthropic messages, tau-bench, Harbor (ATIF) or Inspect."
+
+
+class LogPicker(Dialog[Path]):
+    ACTIONS = (
+        Action("enter", "import", "Import the highlighted file, or look into the folder.", "take"),
+        Action("tab", "complete", "Put the highlighted path in the field.", "complete"),
+        Action("ctrl+f", "whole folder", "Import this folder, as a Harbor job.", "take_folder", when="in_folder"),
+        Action("down ctrl+n", "next", "Move down.", "next_file", bar=False),
+        Action("up ctrl+p", "previous", "Move up.", "previous_file", bar=False),
+    )
+    DEFAULT_CSS = (
+        "LogPicker { & > Pane { width: 100; max-width: 96%; } & Input { margin-top: 1; } & RowList { height: 12; } }"
+    )
+
+    def __init__(self, root: Path, likely: list[Found]) -> None:
+        super().__init__("Import a log")
+        self._root, self._likely, self._found, self._typed = root, likely, likely, ""
+        self._field = line_input(placeholder="Type part of a name, or a path such as ~/logs/")
+        columns = (Column("file", flex=1), Column("size", 9, right=True), Column("changed", 16))
+        self._list = Options(*columns, empty="There is no log in this project's folder. Type a path.", classes="grows")
+        self._list.show(len(likely), self._row, 0)
+
+    def body(self) -> Iterable[Widget]:
+        return [Note(safe(_HINT, MUTED)), self._field, self._list]
+
+    def _row(self, index: int) -> Row:
+        found = self._found[index]
+        folder, slash, name = found.shown.removesuffix("/").rpartition("/")
+        # The folder that is typed is already on the screen, and a long one would push the name out of view.
+        shown = name + "/" * found.is_folder if self._typed.startswith(folder + slash) else found.shown
+        changed = f"{datetime.fromtimestamp(found.modified):%Y-%m-%d %H:%M}"
+        return shown, safe("" if found.is_folder else decimal(found.size), MUTED), safe(changed, MUTED)
+
+    def _highlighted(self) -> Found | None:
+        if (typed := self._field.value) != self._typed:
+            self._typed, self._found = typed, candidates(self._root, typed, self._likely)
+            self._list.empty = "No file matches."
+            self._list.show(len(self._found), self._row, 0)
+            self.refresh_bindings()
+        return None if self._list.cursor is None else self._found[self._list.cursor]
+
+    def on_input_changed(self) -> None:
+        self._highlighted()
+
+    def on_input_submitted(self) -> None:
+        self.take()
+
+    def on_row_list_chosen(self) -> None:
+        self.take()
+
+    def take(self) -> None:
+        found = self._highlighted()
+        if found and found.is_folder:
+            self.complete()
+        elif found or os.path.exists(path_of(self._root, self._typed or "\0")):
+            self.answer(path_of(self._root, found.shown if found else self._typed))
+
+    def complete(self) -> None:
+        if found := self._highlighted():
+            self._field.value = found.shown
+            self._field.cursor_position = len(found.shown)
+
+    def in_folder(self) -> bool:
+        return self._field.value.endswith("/")
+
+    def take_folder(self) -> None:
+        self.answer(path_of(self._root, self._field.value))
+
+    def next_file(self) -> None:
+        self._list.line_down()
+
+    def previous_file(self) -> None:
+        self._list.line_up()
+
+
+class _Waiting(Dialog[None]):
+    def __init__(self, title: str) -> None:
+        super().__init__(title)
+        self.news, self.done, self.stopped = "Starting…", False, threading.Event()
+        self._note = Note(self.news)
+
+    def body(self) -> Iterable[Widget]:
+        return [self._note]
+
+    def on_mount(self) -> None:
+        self.set_interval(0.1, self.catch_up)
+
+    def catch_up(self) -> None:
+        self._note.show("Stopping…" if self.stopped.is_set() else self.news)
+        if self.done:
+            self.answer(None)
+
+    def on_unmount(self) -> None:
+        self.stopped.set()
+
+    def cancel(self) -> None:
+        self.stopped.set()
+
+
+async def while_waiting(node: DOMNode, title: str, work: Callable[[Callable[[str], None]], T]) -> T:
+    """Does the work off the screen's thread. It is given a function to call with news, which raises once stopped."""
+    dialog = _Waiting(title)
+
+    def tell(news: str) -> None:
+        if dialog.stopped.is_set():
+            raise WorkbenchError("Stopped. Nothing was written.")
+        dialog.news = news
+
+    await node.app.push_screen(dialog)
+    try:
+        return await in_thread(work, tell)
+    finally:
+        dialog.done = True
+        dialog.catch_up()

@@ -1,0 +1,71 @@
+"""From the session in view to a file."""
+
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.filesize import decimal
+
+from workbench.errors import WorkbenchError
+from workbench.exchange.exporting import export_to_file
+from workbench.exchange.formats import COMPARING_FORMATS, EXPORT_FORMATS, SUFFIXES
+from workbench.exchange.report import Report
+from workbench.store.catalog import open_session, session_names
+from workbench.tui.exchange.dialogs import while_waiting
+from workbench.tui.exchange.paths import path_of
+from workbench.tui.kit.dialogs import ask, choose, confirm
+from workbench.tui.kit.messages import toast
+from workbench.tui.kit.rows import Column
+from workbench.tui.kit.text import MUTED, safe
+
+if TYPE_CHECKING:
+    from workbench.tui.app import WorkbenchApp
+
+_NO_BASELINE = "(no baseline)"
+
+
+async def export_the_session(app: "WorkbenchApp") -> None:
+    run_tab = await app.get_tab("run")
+    project, view = run_tab.project, run_tab.view
+    if not (name := view.name if view else await _choose_session(app)):
+        return
+    source = view.session.folder if view else name
+    columns = (Column(width=10), Column(flex=1))
+    form = await choose(
+        app, f"Export {name} as", list(EXPORT_FORMATS), lambda f: (f, safe(EXPORT_FORMATS[f], MUTED)), columns=columns
+    )
+    if not form:
+        return
+    others = [other for other in session_names(app.root) if other != name] if form in COMPARING_FORMATS else []
+    baseline = await choose(app, "Compare it with", [_NO_BASELINE, *others]) if others else _NO_BASELINE
+    if not baseline or not (path := await _ask_path(app, name + SUFFIXES[form])):
+        return
+
+    def write(say: Callable[[str], None]) -> None:
+        against = nullcontext() if baseline == _NO_BASELINE else open_session(app.root, baseline)
+        with against as before, open_session(app.root, source) as session:
+            report = Report(session, before, lambda: project, lambda case: say(f"The gate is looking at {case}…"))
+            export_to_file(report, form, path, lambda size: say(f"{decimal(size)} written…"))
+
+    await while_waiting(app, f"Exporting {name}", write)
+    toast(app, f"Wrote {path}")
+
+
+async def _choose_session(app: "WorkbenchApp") -> str | None:
+    if not (names := session_names(app.root)):
+        raise WorkbenchError("There is no session to export. Press r to run a case, or I to import a log.")
+    return await choose(app, "Export the session", names)
+
+
+async def _ask_path(app: "WorkbenchApp", name: str) -> Path | None:
+    def problem(typed: str) -> str:
+        return "That is a folder. Give the name of a file." if os.path.isdir(path_of(app.root, typed)) else ""
+
+    hint = safe("A path, from the project's folder.", MUTED)
+    while typed := await ask(app, "Write it to", name, hint=hint, validate=problem):
+        path, name = path_of(app.root, typed), typed
+        if not path.exists() or await confirm(app, "That file exists", f"Replace {path}?", "replace"):
+            return path
+    return None

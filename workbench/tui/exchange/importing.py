@@ -1,0 +1,34 @@
+"""From a log on disk to its trials on the screen."""
+
+from typing import TYPE_CHECKING
+
+from workbench.exchange.formats import IMPORT_FORMATS
+from workbench.exchange.importing import import_log
+from workbench.text import counted
+from workbench.tui.exchange.dialogs import LogPicker, while_waiting
+from workbench.tui.exchange.paths import likely_logs
+from workbench.tui.kit.dialogs import tell
+from workbench.tui.kit.messages import in_thread, toast
+
+if TYPE_CHECKING:
+    from workbench.tui.app import WorkbenchApp
+
+
+async def import_a_log(app: "WorkbenchApp") -> None:
+    if not (path := await LogPicker(app.root, await in_thread(likely_logs, app.root)).ask(app)):
+        return
+    imported = await while_waiting(
+        app,
+        f"Importing {path.name}",
+        lambda say: import_log(app.root, path, progress=lambda trials: say(f"{counted(trials, 'trial')} read…")),
+    )
+    await (await app.open_tab("run")).open_session(imported.session)
+    trials = counted(imported.trials, "trial")
+    if imported.warnings:
+        title = f"Imported {trials}, with {counted(len(imported.warnings), 'warning')}"
+        await tell(app, title, [f"! {warning}" for warning in imported.warnings])
+    else:
+        toast(
+            app,
+            f"Imported {trials} from {IMPORT_FORMATS[imported.format]}. / searches them, and N makes a case of one.",
+        )

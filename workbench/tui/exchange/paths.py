@@ -1,0 +1,66 @@
+"""The files that a person may mean, as they type a path or a few letters of a name."""
+
+import os
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+MOST_ENTRIES_SEARCHED = 20_000
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".json.gz", ".jsonl.gz")
+_NO_LOGS_IN = ("cases", "oracles", "sessions", "node_modules", "__pycache__", "site-packages")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    shown: str
+    """As it would be typed. A folder's ends in a slash."""
+    size: int
+    modified: float
+
+    @property
+    def is_folder(self) -> bool:
+        return self.shown.endswith("/")
+
+
+def path_of(root: Path, typed: str) -> Path:
+    """A terminal puts quotes around a file that is dropped on it."""
+    return root / os.path.expanduser(typed.strip().strip("'\""))
+
+
+def likely_logs(root: Path) -> list[Found]:
+    """The newest first. In a huge tree, the shallow folders are the ones searched."""
+    found, waiting, room = [], deque([""]), MOST_ENTRIES_SEARCHED
+    while waiting and room > 0:
+        entries = _entries(root, waiting.popleft())
+        room -= len(entries) + 1
+        for entry in entries:
+            name = Path(entry.shown).name
+            if entry.is_folder and not name.startswith(".") and name not in _NO_LOGS_IN:
+                waiting += [] if (root / entry.shown).is_symlink() else [entry.shown]
+            elif name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+                found.append(entry)
+    return sorted(found, key=lambda entry: -entry.modified)
+
+
+def candidates(root: Path, typed: str, likely: list[Found]) -> list[Found]:
+    """What completes the path, then the likely logs whose names hold every word."""
+    if not typed:
+        return likely
+    folder, slash, start = typed.rpartition("/")
+    names = ((entry, entry.shown[len(folder + slash) :]) for entry in _entries(root, folder + slash))
+    completions = [entry for entry, name in names if name.startswith(start) and (start or not name.startswith("."))]
+    words = typed.casefold().split()
+    named = (entry for entry in likely if all(word in entry.shown.casefold() for word in words))
+    return list({entry.shown: entry for entry in (*sorted(completions, key=lambda e: e.shown), *named)}.values())
+
+
+def _entries(root: Path, folder: str) -> list[Found]:
+    found = []
+    with suppress(OSError, ValueError), os.scandir(path_of(root, folder)) as entries:
+        for entry in islice(entries, MOST_ENTRIES_SEARCHED):
+            with suppress(OSError):
+                status = entry.stat()
+                found.append(Found(f"{folder}{entry.name}{'/' * entry.is_dir()}", status.st_size, status.st_mtime))
+    return found
