@@ -88,6 +88,8 @@ class WorkbenchApp(KeyboardApp, inherit_bindings=False):
                 project, items = await in_thread(_load, self.root, self._sandbox)
             finally:
                 self._loaded.set()
+            if not self.is_running:  # It quit meanwhile, and the tabs are being taken apart.
+                return
             if project is None:
                 if self.project is None:
                     self._welcome(offer=first)
@@ -151,7 +153,8 @@ class WorkbenchApp(KeyboardApp, inherit_bindings=False):
                 await self.frame.body.mount(tab)
                 self.tabs[name] = tab
                 with reporting(self):
-                    tab.project_changed(frozenset())
+                    if self.is_running:
+                        tab.project_changed(frozenset())
         return self.tabs[name]
 
     async def open_tab(self, name: str) -> Any:
