@@ -1,15 +1,270 @@
-"""The Case tab."""
+"""The Case tab: the chosen case as an outline, in which everything can be added, edited and deleted."""
+
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
+from workbench.authoring import manage
+from workbench.authoring.saving import Saved, require_free_id
+from workbench.spec.loaded import Case
+from workbench.spec.project import SETTINGS_FILE
+from workbench.tui.case.editor import ADDED_AT, Editor
+from workbench.tui.case.lines import LineList
+from workbench.tui.case.outline import Item, Outline
+from workbench.tui.kit.actions import Action
+from workbench.tui.kit.dialogs import ask, choose, confirm
+from workbench.tui.kit.editor import open_in_editor
+from workbench.tui.kit.messages import toast
 from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.rows import Column
 from workbench.tui.kit.textview import TextView
 from workbench.tui.tab import Tab
 
+if TYPE_CHECKING:
+    from workbench.evidence.trial import Trial
+
+_SIDE_BY_SIDE = 120
+_WELCOME = "There is no case yet. Press n, and show the task and its right result: the checks are proposed for you."
+
+
+class _Outline(LineList):
+    """The outline"""
+
+    ACTIONS = (Action("enter", "edit", "Edit the highlighted item, in a form.", "choose_row"),)
+
 
 class CaseTab(Tab):
-    def compose(self) -> ComposeResult:
-        yield Pane("Case", TextView(empty="This tab is not built yet."))
+    """While the case list has the focus, `c`, `R` and `d` mean the case. In the outline, they mean its item."""
 
-    def new_case(self) -> None:
-        """Offered from every tab."""
+    ACTIONS = (
+        Action("y", "confirm", "Say what the right result of this draft is.", "confirm_draft", when="is_draft"),
+        Action("u", "undo", "Undo the last change made in this tab.", "undo", "nothing_to_undo"),
+        Action("n", "new case", "Write a new case from an example of its right result.", "new_case"),
+        Action("a", "add", "Add a check, a sample, a file, a tool or an agent.", "add"),
+        Action("t", "TOML", "Edit the file's own text here, at this item.", "edit_toml", "no_item"),
+        Action("d delete", "delete", "Delete the case or the highlighted item.", "delete", "not_named"),
+        Action("c", "copy", "Duplicate the case or the highlighted item.", "duplicate", "not_named"),
+        Action("R", "rename", "Rename the case or the highlighted item.", "rename", "not_named"),
+        Action("e", "$EDITOR", "Open the file in your own editor, at this item.", "edit_outside", "no_item"),
+        Action("U", "redo", "Do again what was undone.", "redo", "nothing_to_redo", bar=False),
+        Action("", "new blank case", "Write a commented skeleton of a case and its oracle.", "new_blank_case"),
+        Action("", "new oracle", "Write a commented skeleton of an oracle.", "new_oracle"),
+        Action("", "delete oracle", "Delete an oracle that no case uses.", "delete_oracle"),
+    )
+    DEFAULT_CSS = """
+    CaseTab {
+        & #outline { height: auto; max-height: 68%; }
+        & #outline LineList { height: auto; max-height: 100%; }
+        & #outline.-maximized LineList { height: 1fr; }
+        &.wide { layout: horizontal; & #outline, & #outline LineList { height: 1fr; max-height: 100%; } }
+    }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._list, self._preview = _Outline(self.edit), TextView()
+        self._items: list[Item] = []
+        self._outline: Outline | None = None
+        self._done: list[Saved] = []
+        self._undone: list[Saved] = []
+
+    def compose(self) -> ComposeResult:
+        yield Pane("Outline", self._list, id="outline")
+        yield Pane("Preview", self._preview, id="preview")
+
+    def on_resize(self) -> None:
+        self.set_class(wide := self.size.width >= _SIDE_BY_SIDE, "wide")
+        self._list.styles.max_height = None if wide else max(self.size.height * 68 // 100 - 2, 1)
+
+    @property
+    def case(self) -> Case | None:
+        case_id = None if self.cases.problems else self.cases.case_id
+        return self.project.find_case(case_id) if case_id else None
+
+    @property
+    def item(self) -> Item | None:
+        return None if self._list.cursor is None else self._items[self._list.cursor]
+
+    def project_changed(self, paths: frozenset[Path]) -> None:
+        self._outline = Outline(self.project)
+        self._show()
+
+    def case_changed(self) -> None:
+        case = self.case
+        self._show(("draft", "draft") if case and case.spec.draft else ("task",) if case else ("problem", 0))
+
+    def _show(self, key: Hashable = None) -> None:
+        outline, case = self._outline or Outline(self.project), self.case
+        own = outline.of_case(case, self.project.entry(case.file_id).rows) if case else ()
+        self._items = [*outline.of_problems(self.cases.problems), *own, *outline.of_settings()]
+        self._list.show_lines((item.line for item in self._items), key)
+        self._list.refresh(layout=True)
+        title = case.id if case else "Enter mends it here" if self.cases.problems else "Project"
+        self.query_one("#outline", Pane).set_title(title)
+        self.on_row_list_highlighted()
+
+    def on_row_list_highlighted(self) -> None:
+        item = self.item
+        welcome = [] if self.project.case_ids else [_WELCOME, ""]
+        self._preview.show([*welcome, *(item.line.details if item else ())])
+        self.query_one("#preview", Pane).set_title(str(item.line.label).strip() if item else "")
+
+    @asynccontextmanager
+    async def _editing(self) -> AsyncIterator[Editor]:
+        saves: list[Saved] = []
+        yield Editor(self, self.project, self.case, saves.append)
+        for saved in saves:
+            await self.saved(saved)
+
+    async def saved(self, saved: Saved, select: str | None = None) -> None:
+        self._done.append(saved)
+        self._undone.clear()
+        await self._reload(saved, f"{saved.summary[:1].upper()}{saved.summary[1:]}. u undoes it.", select)
+
+    async def _reload(self, saved: Saved, message: str, select: str | None = None) -> None:
+        await self.app.reload(self.app.root / path for path in saved.after)
+        if select:
+            self.cases.select(select)
+        toast(self, message)
+
+    def no_item(self) -> str:
+        return "" if self.item else "There is nothing to edit. Press n to write a case."
+
+    def _target(self) -> str:
+        """`case`, `oracle` or `item`: what copying, renaming and deleting would act on. Empty if nothing."""
+        item, in_list = self.item, not self.has_focus_within
+        if in_list or (item and item.noun in ("task", "draft", "problem")):
+            return "case" if self.cases.entry_id else ""
+        return "oracle" if item and item.noun == "oracle" else "item" if item and item.name else ""
+
+    def not_named(self) -> str:
+        return "" if self._target() else "Highlight a case, or one of its files, tools, checks or samples, or an agent."
+
+    def nothing_to_undo(self) -> str:
+        return "" if self._done else "There is nothing to undo."
+
+    def nothing_to_redo(self) -> str:
+        return "" if self._undone else "There is nothing to redo."
+
+    def is_draft(self) -> bool:
+        return bool(self._items) and self._items[0].noun == "draft"
+
+    async def edit(self) -> None:
+        if (item := self.item) and item.noun == "draft":
+            await self.confirm_draft()
+        elif item:
+            async with self._editing() as editor:
+                await editor.edit(item)
+
+    async def edit_toml(self) -> None:
+        async with self._editing() as editor:
+            if self.item:
+                await editor.edit_toml(self.item)
+
+    def edit_outside(self) -> None:
+        if (item := self.item) and self._outline:
+            line = self._outline.document(item.file).line(item.path) if item.path else item.at
+            open_in_editor(self, self.app.root / item.file, line)
+
+    async def add(self) -> None:
+        files, case, item = {"agent": SETTINGS_FILE}, self.case, self.item
+        if case:
+            oracle, own = f"oracles/{case.oracle.id}.toml", f"cases/{case.file_id}.toml"
+            files = {"check": oracle, "sample": oracle, "file": own, "tool": own} | files
+        near = next((noun for noun in files if item and item.path[:1] == ADDED_AT[noun][:1]), None)
+        columns = (Column(width=8), Column(flex=1))
+        if noun := await choose(self, "Add", [*files], lambda n: (n, ADDED_AT[n][1]), columns=columns, current=near):
+            async with self._editing() as editor:
+                path = await editor.add(noun, files[noun])
+            self._show(path and (noun, *path))
+
+    async def duplicate(self) -> None:
+        await self._name_anew("Copy", manage.duplicate_case, manage.duplicate_oracle)
+
+    async def rename(self) -> None:
+        await self._name_anew("Rename", manage.rename_case, manage.rename_oracle)
+
+    async def _name_anew(self, verb: str, *ways: Callable[[Path, str, str], Saved]) -> None:
+        target, item, case = self._target(), self.item, self.case
+        if target == "item" and item:
+            async with self._editing() as editor:
+                path = await (editor.duplicate if verb == "Copy" else editor.rename)(item)
+            self._show(path and (item.noun, *path))
+            return
+        old = case.oracle.id if target == "oracle" and case else self.cases.entry_id or ""
+        if new := await self._ask_id(f'{verb} the {target} "{old}" to', f"{old}-2" if verb == "Copy" else old, target):
+            await self.saved(ways[target == "oracle"](self.app.root, old, new), new if target == "case" else None)
+
+    async def _ask_id(self, title: str, value: str, noun: str) -> str | None:
+        return await ask(self, title, value, validate=lambda name: require_free_id(self.app.root, name, f"{noun}s"))
+
+    async def delete(self) -> None:
+        target, case_id = self._target(), self.cases.entry_id or ""
+        if target == "item" and self.item:
+            async with self._editing() as editor:
+                await editor.delete(self.item)
+        elif target == "oracle" and self.case:
+            await self.saved(manage.delete_oracle(self.app.root, self.case.oracle.id))
+        elif await confirm(self, f'Delete the case "{case_id}"?', _DELETING, "delete"):
+            await self.saved(manage.delete_case(self.app.root, case_id))
+
+    async def undo(self) -> None:
+        await self._take_back(self._done, self._undone, "Undone")
+
+    async def redo(self) -> None:
+        await self._take_back(self._undone, self._done, "Done again")
+
+    async def _take_back(self, source: list[Saved], target: list[Saved], word: str) -> None:
+        back = source[-1].undo()
+        summary = source.pop().summary
+        target.append(Saved(back.root, summary, back.before, back.after))
+        cases = (Path(path).stem for path in back.written if Path(path).parent.name == "cases")
+        await self._reload(back, f"{word}: {summary}.", next(cases, None))
+
+    async def new_case(self) -> None:
+        from workbench.tui.case.example import by_example
+
+        if made := await by_example(self, self.project):
+            await self.saved(*made)
+
+    async def new_blank_case(self) -> None:
+        if case_id := await self._ask_id("The new case's id", "", "case"):
+            await self.saved(manage.create_case(self.app.root, case_id), case_id)
+
+    async def new_oracle(self) -> None:
+        if oracle_id := await self._ask_id("The new oracle's id", "", "oracle"):
+            await self.saved(manage.create_oracle(self.app.root, oracle_id))
+
+    async def delete_oracle(self) -> None:
+        from workbench.spec.listing import cases_judged_by
+
+        unused = [name for name in self.project.oracle_ids if not cases_judged_by(self.app.root, name)]
+        if oracle_id := await choose(self, "Delete an oracle that no case uses", unused):
+            await self.saved(manage.delete_oracle(self.app.root, oracle_id))
+
+    async def draft_from_trial(self, session_name: str, trial: "Trial", step: int | None = None) -> None:
+        """Makes a case of a trial. With `step`, that many of its tool calls become fixed history."""
+        from workbench.tui.case.incident import from_trial
+
+        if made := await from_trial(self, self.project, session_name, trial, step):
+            await self.app.open_tab("case")
+            await self.saved(*made)
+
+    async def confirm_draft(self) -> None:
+        from workbench.authoring.stored_draft import came_from_trial
+        from workbench.tui.case.incident import from_draft
+
+        if not (case := self.case):
+            return
+        if came_from_trial(case):
+            if made := await from_draft(self, self.project, case):
+                await self.saved(*made)
+        elif await confirm(self, "Confirm the draft", "Do its checks now say what the right result is?", "they do"):
+            async with self._editing() as editor:
+                await editor.end_draft(self._items[0])
+
+
+_DELETING = "Its oracle goes too, unless another case uses it. You can undo this until you quit."

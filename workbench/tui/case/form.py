@@ -1,0 +1,275 @@
+"""The one form. It walks any model's keys, a page for each table or list, and checks them as they are typed."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from textual.dom import DOMNode
+
+from workbench.authoring.draft import Keys
+from workbench.errors import Problem, WorkbenchError
+from workbench.spec.explain import kind_of, spell
+from workbench.spec.lines import KeyPath
+from workbench.text import counted, visible
+from workbench.tui.case.form_lines import Page, about
+from workbench.tui.case.lines import Line, offer
+from workbench.tui.case.shapes import ABSENT, JSON, Field, Shape, field_at, part, with_part, without
+from workbench.tui.case.sheet import Sheet
+from workbench.tui.case.subject import FileSubject, Subject
+from workbench.tui.case.values import text_in, typed_text, typed_value
+from workbench.tui.kit.actions import Action
+from workbench.tui.kit.dialogs import choose
+from workbench.tui.kit.editor import edit_text
+from workbench.tui.kit.messages import in_thread, spawn
+from workbench.tui.kit.rows import Column
+from workbench.tui.kit.text import BAD, GOOD, MUTED, safe
+
+_TYPING_PAUSE = 0.1
+_LONGEST_INLINE = 120
+
+
+async def blank(node: DOMNode, shape: Shape) -> Any:
+    """A new table for a model, once its kind is chosen. ABSENT if none is."""
+    if len(shape.models) < 2:
+        return {}
+    columns = (Column(width=9), Column(flex=1))
+    model = await choose(node, "Which kind?", shape.models, lambda m: (kind_of(m) or "", about(m)), columns=columns)
+    return {"kind": kind_of(model)} if model else ABSENT
+
+
+class Form(Sheet[Keys]):
+    """Edits the part of `subject` at `path`, and answers with all of its keys once they are kept."""
+
+    ACTIONS = (
+        Action("ctrl+s", "save", "Save every change.", "save"),
+        Action("t", "TOML", "Go on in the file's own text.", "edit_toml", when="has_toml"),
+        Action("=", "as JSON", "Edit the highlighted value as JSON.", "edit_json", when="is_on_value", bar=False),
+        Action("a", "add", "Add an item.", "add", when="is_on_items", bar=False),
+        Action("J", "down", "Move the item down.", "move_down", when="is_on_item", bar=False),
+        Action("K", "up", "Move the item up.", "move_up", when="is_on_item", bar=False),
+    )
+    DEFAULT_CSS = "Form { & #lines { height: 1fr; } & #detail { height: 30%; } }"
+
+    def __init__(self, title: str, subject: Subject, path: KeyPath = (), keys: Keys | None = None, start: KeyPath = ()):
+        """`keys`, where given, are the subject's with a new item that this form is to fill in."""
+        super().__init__(title, start or None)
+        self._heading, self._subject, self._top, self._path = title, subject, path, path
+        self._keys = self._opened = subject.keys if keys is None else keys
+        self._is_new = keys is not None
+        self._problems: list[Problem] = []
+        self._unfolded: set[KeyPath] = {path} if start else set()
+
+    def _field_at(self, path: KeyPath) -> Field:
+        return field_at(self._subject.model, self._keys, path)
+
+    def lines(self) -> Iterator[Line]:
+        here = self._field_at(self._path)
+        own = [each for each in self._problems if each.file == self._subject.name]
+        page = Page(here, part(self._keys, *self._path), self._path, own, self._subject.known.names)
+        if here.shape.item and here.shape.item.choices:
+            yield from page.ticks(partial(self._put, self._path))
+            return
+        lines, folded = page.lines(self._path in self._unfolded)
+        for line, path, shape in lines:
+            remove = None if part(self._keys, *path) is ABSENT else partial(self._put, path, ABSENT)
+            verb = "switch" if shape.kind == "flag" else "open" if shape.has_parts else "edit"
+            yield replace(line, open=partial(self._open, path), verb=verb, remove=remove)
+        if folded:
+            label = safe(f"… {len(folded)} more: {', '.join(folded)}", MUTED)
+            yield Line("more", label, None, ", ".join(folded), self._unfold, "show")
+        if here.shape.item:
+            yield offer("add", page.help(here), self.add)
+
+    def on_mount(self) -> None:
+        self._check(self._keys)
+
+    def _unfold(self) -> None:
+        self._unfolded.add(self._path)
+        self.redraw()
+
+    def _go(self, path: KeyPath, key: KeyPath | None = None) -> None:
+        self._path = path
+        steps = (str(key + 1) if isinstance(key, int) else key for key in path[len(self._top) :])
+        self.set_title(" › ".join([self._heading, *steps]))
+        self.list.move_to(0)
+        self.redraw(key or ())
+
+    async def leave(self) -> None:
+        if self._path == self._top:
+            await super().leave()
+        else:
+            self._go(self._path[:-1], self._path)
+
+    def _with(self, path: KeyPath, value: Any) -> Any:
+        return without(self._subject.model, self._keys, path) if value is ABSENT else with_part(self._keys, path, value)
+
+    def _put(self, path: KeyPath, value: Any, cursor: KeyPath | None = None) -> None:
+        self._keys = self._with(path, value)
+        self.touched = repr(self._keys) != repr(self._opened)
+        self.redraw(cursor)
+        self._check(self._keys)
+
+    def _check(self, keys: Keys) -> None:
+        async def check() -> None:
+            await asyncio.sleep(_TYPING_PAUSE)
+            self._problems = await in_thread(self._subject.problems, keys)
+            self.redraw()
+            self._show_problems()
+
+        spawn(self, check, latest="check")
+
+    def _show_problems(self) -> None:
+        """That of the highlighted field comes first. Lines are left out, since the text is not written yet."""
+        at = spell(self._current) if self._current else "?"
+        inside = spell(self._top)
+        texts = [
+            f"{each.key.removeprefix(inside).lstrip('.')}: {each.message}".removeprefix(": ")
+            if each.file == self._subject.name
+            else str(each)
+            for each in sorted(self._problems, key=lambda each: not each.key.startswith(at))
+        ]
+        more = f" ({counted(len(texts) - 1, 'more problem')})" if len(texts) > 1 else ""
+        self.say(
+            safe(f"✗ {texts[0]}{more}", BAD) if texts else safe("✓ No problems. Not saved yet." * self.touched, GOOD)
+        )
+
+    def stop_typing(self) -> None:
+        super().stop_typing()
+        self._check(self._keys)
+
+    async def _open(self, path: KeyPath) -> None:
+        field, value = self._field_at(path), part(self._keys, *path)
+        shape = field.shape
+        if shape.kind == "flag":
+            self._put(path, not (field.default is True if value is ABSENT else value))
+        elif shape.kind == "choice":
+            current = field.default if value is ABSENT else value
+            if chosen := await choose(self, f"{field.key}: {field.help}", shape.choices, current=current):
+                self._put(path, chosen)
+        elif shape.has_parts:
+            await self._enter(path, field, value)
+        else:
+            await self._type(path, shape)
+
+    async def _enter(self, path: KeyPath, field: Field, value: Any) -> None:
+        item = field.shape.item
+        if isinstance(value, str):  # An expected call may be written as its tool's name.
+            self._keys = with_part(self._keys, path, {"tool": value})
+        elif value is ABSENT and isinstance(field.default, list | dict) and field.default:
+            self._keys = with_part(self._keys, path, field.default)
+        elif value is ABSENT and path[0] == "samples" and path[2:] == ("state",):
+            self._keys = with_part(self._keys, path, self._subject.known.state)
+        if not self.touched:
+            self._opened = self._keys
+        self._go(path)
+        if item and not item.choices and part(self._keys, *path) in (ABSENT, [], {}):
+            await self.add()
+
+    async def _type(self, path: KeyPath, shape: Shape, in_editor: bool = False) -> None:
+        field, value = self._field_at(path), part(self._keys, *path)
+        text, is_file = typed_text(shape, value), path[-2:-1] == ("files",)
+        in_table = value is not ABSENT and field.key != path[-1] and shape.kind == "text" and isinstance(path[-1], str)
+
+        def read(new: str) -> Any:
+            return new if in_table else typed_value(shape, new)
+
+        def check(new: str) -> None:
+            self._check(self._with(path, read(new)))
+
+        def accept(new: str) -> None:
+            if new != text:
+                self._put(path, read(new))
+
+        def faults(new: str) -> str:
+            found = self._subject.problems(self._with(path, read(new)))
+            return "\n".join(each.message for each in found if each.key.startswith(spell(path)))
+
+        async def keep(new: str) -> bool:
+            with suppress(WorkbenchError):
+                accept(new)
+                return True
+            return False
+
+        if in_editor or is_file or len(text) > _LONGEST_INLINE or "\n" in text or visible(text) != text:
+            filename = str(path[-1]) if is_file else ".a.json" if shape.kind.startswith("json") else ""
+            await edit_text(
+                self, spell(path[-2:]), text, filename=filename, hint=field.help, validate=faults, keep=keep
+            )
+        else:
+            names = () if isinstance(path[-1], str) and field.key != path[-1] else self._names(field)
+            self.type_in(text, accept, check, names=names)
+
+    def _names(self, field: Field) -> list[str]:
+        return list(self._subject.known.names.get(field.key, ()))
+
+    async def add(self) -> None:
+        field, items = self._field_at(self._path), part(self._keys, *self._path)
+        assert field.shape.item
+        self.redraw("add")
+        if field.shape.kind == "table":
+            self.type_in("", self._add_key, self._refuse_key, placeholder="Its name", names=self._names(field))
+            return
+        path = (*self._path, 0 if items is ABSENT else len(items))
+        await (self._add(path, field.shape.item) if field.shape.item.has_parts else self._type(path, field.shape.item))
+
+    def _refuse_key(self, key: str) -> None:
+        if part(self._keys, *self._path, key) is not ABSENT:
+            raise WorkbenchError(f'"{key}" is there already. Choose another name.')
+
+    async def _add_key(self, key: str) -> None:
+        if key:
+            await self._add((*self._path, key), self._field_at(self._path).shape.item or JSON)
+
+    async def _add(self, path: KeyPath, shape: Shape) -> None:
+        if shape.kind == "model":
+            value = await blank(self, shape)
+        elif path[-2] == "files":
+            value = text_in(self._subject.known.files.get(str(path[-1]), b"")) or ""
+        else:
+            value = {"list": [], "table": {}, "number": 0, "flag": False}.get(shape.kind, "")
+        if value is not ABSENT:
+            self._put(path, value, cursor=path)
+            await self._open(path)
+
+    @property
+    def _current(self) -> KeyPath:
+        key = self.list.current and self.list.current.key
+        return key if isinstance(key, tuple) else ()
+
+    def is_on_value(self) -> bool:
+        return self.is_browsing() and bool(self._current)
+
+    def is_on_items(self) -> bool:
+        item = self._field_at(self._path).shape.item
+        return self.is_browsing() and bool(item and not item.choices)
+
+    def is_on_item(self) -> bool:
+        return self.is_on_value() and isinstance(self._current[-1], int)
+
+    def has_toml(self) -> bool:
+        return self.is_browsing() and isinstance(self._subject, FileSubject)
+
+    async def edit_json(self) -> None:
+        await self._type(self._current, JSON, in_editor=True)
+
+    def move_down(self, by: int = 1) -> None:
+        items, index = list(part(self._keys, *self._path)), int(self._current[-1])
+        if 0 <= index + by < len(items):
+            items.insert(index + by, items.pop(index))
+            self._put(self._path, items, cursor=(*self._path, index + by))
+
+    def move_up(self) -> None:
+        self.move_down(-1)
+
+    async def edit_toml(self) -> None:
+        assert isinstance(self._subject, FileSubject)
+        keys = self._keys if self.touched or self._is_new else None
+        if await self._subject.edit_toml(self, keys, self._current or self._path):
+            self.answer(self._keys)
+
+    async def save(self) -> None:
+        if self.end_typing() and (not (self.touched or self._is_new) or await self._subject.keep(self, self._keys)):
+            self.answer(self._keys)

@@ -1,0 +1,84 @@
+"""A list of labelled lines, each with something to show and things that can be done to it."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from inspect import isawaitable
+
+from textual.dom import DOMNode
+
+from workbench.tui.kit.messages import spawn
+from workbench.tui.kit.rows import Column, Row, RowList
+from workbench.tui.kit.text import ACCENT, Shown, fit, join, safe
+
+Deed = Callable[[], object]
+"""Plain or async."""
+Detail = Shown | Callable[[], Iterable[Shown]]
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    key: Hashable
+    """What the cursor stays on when the lines are made again."""
+    label: Shown
+    value: Shown | None = None
+    """With none, the label takes the whole line."""
+    detail: Detail = ""
+    open: Deed | None = None
+    verb: str = "edit"
+    """What the key bar calls `open`."""
+    remove: Deed | None = None
+    toggle: Deed | None = None
+
+    @property
+    def details(self) -> Iterable[Shown]:
+        return self.detail() if callable(self.detail) else [self.detail]
+
+
+def heading(title: str, note: Shown = "", detail: Detail = "") -> Line:
+    return Line(title, join((title, "bold"), note, between="  "), detail=detail)
+
+
+def offer(words: str, detail: Detail, deed: Deed, verb: str = "add") -> Line:
+    """A line that adds something."""
+    return Line(words, safe(f"  + {words}", ACCENT), detail=detail, open=deed, verb=verb)
+
+
+async def do(deed: Deed | None) -> None:
+    if deed and isawaitable(rest := deed()):
+        await rest
+
+
+class LineList(RowList):
+    def __init__(self, opened: Deed, empty: str = "") -> None:
+        super().__init__(Column(), empty=empty)
+        self.lines: Sequence[Line] = ()
+        self._opened = opened
+        self._widest = 0
+
+    @property
+    def current(self) -> Line | None:
+        return None if self.cursor is None else self.lines[self.cursor]
+
+    @property
+    def label_width(self) -> int:
+        return min(self._widest, max(self.size.width * 2 // 5, 12)) + 1
+
+    def show_lines(self, lines: Iterable[Line], key: Hashable = None) -> None:
+        """The cursor goes to the line with that key or, by default, stays on the one that it is on."""
+        if key is None and self.current:
+            key = self.current.key
+        self.lines = list(lines)
+        self._widest = max((safe(line.label).cell_len for line in self.lines if line.value is not None), default=0)
+        cursor = next((index for index, line in enumerate(self.lines) if line.key == key), None)
+        self.show(len(self.lines), self._laid, cursor)
+
+    def _laid(self, index: int) -> Row:
+        line = self.lines[index]
+        if line.value is None:
+            return line.label
+        return join(fit(line.label, self.label_width - 1), "  ", line.value)
+
+    def choose_row(self) -> None:
+        """At once, not by a message, so that keys typed ahead reach what it opens."""
+        app: DOMNode = self.app
+        spawn(app, lambda: do(self._opened))

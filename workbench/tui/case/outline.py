@@ -1,0 +1,229 @@
+"""A case, its oracle and the project's settings as one list of items."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench.errors import InvalidFiles, Problem, WorkbenchError
+from workbench.evidence.samples import sample_evidence
+from workbench.spec.base import Spec
+from workbench.spec.case import CaseSpec
+from workbench.spec.document import Document
+from workbench.spec.lines import KeyPath
+from workbench.spec.loaded import Case
+from workbench.spec.oracle import OracleSpec
+from workbench.spec.project import SETTINGS_FILE, Project
+from workbench.spec.settings import Settings
+from workbench.spec.writing import dumps
+from workbench.text import counted, one_line
+from workbench.tui.case import words
+from workbench.tui.case.lines import Line
+from workbench.tui.case.previews import result_preview
+from workbench.tui.case.shapes import ABSENT, part
+from workbench.tui.case.values import file_preview, file_summary, highlighted, json_preview, summary
+from workbench.tui.kit.text import BAD, GOOD, INFO, MUTED, WARN, Shown, join, safe
+
+MOST_FILES_LISTED = 200
+EXPECT_STYLES = {"correct": GOOD, "wrong": BAD, "equivalent": INFO}
+Preview = Callable[[], Iterable[Shown]]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One line of the outline, and the place in a file that it stands for."""
+
+    noun: str
+    file: str
+    path: KeyPath
+    line: Line
+    name: str = ""
+    """Only an item of a list or a table has one. Such an item can be copied, renamed and deleted."""
+    at: int | None = None
+    """The line of the file, for a problem."""
+
+
+def _none(text: Shown) -> Shown:
+    return text or safe("none", MUTED)
+
+
+def _help(model: type[Spec], key: str) -> Shown:
+    return safe(model.model_fields[key].description or "", MUTED)
+
+
+@dataclass
+class Outline:
+    project: Project
+    _documents: dict[str, Document] = field(default_factory=dict)
+
+    def document(self, file: str) -> Document:
+        if file not in self._documents:
+            self._documents[file] = self.project.sources.document(file)
+        return self._documents[file]
+
+    def _item(
+        self, noun: str, file: str, path: KeyPath, label: Shown, value: Shown | None, preview: Preview, name: str = ""
+    ) -> Item:
+        def detail() -> Iterator[Shown]:
+            try:
+                yield from preview()
+                yield from self._as_written(file, path, noun)
+            except WorkbenchError as error:
+                yield safe(str(error), BAD)
+
+        label = join("  ", label) if name else safe(label, "bold")
+        return Item(noun, file, path, Line((noun, *path), label, value, detail), name)
+
+    def _as_written(self, file: str, path: KeyPath, noun: str) -> Iterator[Shown]:
+        """Of a dataset, this is the template."""
+        with suppress(InvalidFiles):
+            document = self.document(file)
+            written = part(document.keys, *path)
+            if noun == "task":
+                written = {key: value for key, value in written.items() if not isinstance(value, dict | list)}
+            if written is not ABSENT and noun in ("task", "check", "tool", "agent", "sample", "gate", "budget"):
+                text = dumps(written)
+                if "{{" in text or noun not in ("task", "sample"):
+                    what = "The template" if "{{" in text else "As written"
+                    yield from (
+                        "",
+                        safe(f"{what}, at {file}:{document.line(path) or 1}", MUTED),
+                        highlighted(text, file),
+                    )
+
+    def of_case(self, case: Case, rows: int | None) -> Iterator[Item]:
+        spec, file = case.spec, f"cases/{case.file_id}.toml"
+        if spec.draft:
+            note = "Nobody has confirmed the right result yet, so its grader is not trusted. Enter confirms it."
+            yield self._item(
+                "draft", file, ("draft",), safe("Draft", WARN), "the right result is not confirmed", lambda: [note]
+            )
+        yield self._item("task", file, (), "Task", one_line(spec.prompt, 140), lambda: _task(case))
+        if rows is not None:
+            row = f"row {case.id.partition('/')[2]} of {rows:,} in {spec.dataset}"
+            note = "The outline shows this row filled in. Unfold the case in the list to choose another."
+            yield self._item("dataset", file, ("dataset",), "Dataset", row, lambda: [_help(CaseSpec, "dataset"), note])
+        yield from self._files(case, file)
+        state = _none(summary(spec.state) if spec.state else "")
+        yield self._item(
+            "state", file, ("state",), "State", state, lambda: [_help(CaseSpec, "state"), json_preview(spec.state)]
+        )
+        built_in = ", ".join([*spec.builtins, *spec.agent_tools])
+        yield self._item(
+            "tools",
+            file,
+            ("tools",),
+            "Tools",
+            safe(built_in or str(len(spec.tools) or "none"), MUTED),
+            lambda: [_help(CaseSpec, "builtins"), _none(built_in), safe("a adds a tool of the case's own.", MUTED)],
+        )
+        for index, tool in enumerate(spec.tools):
+            said = words.tool_words(tool)
+            yield self._item("tool", file, ("tools", index), tool.name, said, _says(tool.description, said), tool.name)
+        budget = words.amounts(spec.budget.model_dump())
+        yield self._item("budget", file, ("budget",), "Budget", budget, _says(_help(CaseSpec, "budget"), budget))
+        yield from self._oracle(case)
+
+    def _files(self, case: Case, file: str) -> Iterator[Item]:
+        files: Any = {}
+        with suppress(WorkbenchError):
+            files = case.files
+        count = safe(f"{len(files):,}" if files else "none", MUTED)
+        yield self._item("files", file, ("files",), "Files", count, lambda: [_help(CaseSpec, "files"), *case.files])
+        for path, body in list(files.items())[:MOST_FILES_LISTED]:
+
+            def preview(path: str = path, body: bytes = body) -> list[Shown]:
+                return [file_preview(path, body)]
+
+            if path in case.spec.files:
+                yield self._item("file", file, ("files", path), path, file_summary(body), preview, path)
+            else:
+                line = Line(("folder file", path), f"  {path}", file_summary(body), preview)
+                yield Item("folder file", f"cases/{case.spec.workspace}/{path}", (), line)
+
+    def _oracle(self, case: Case) -> Iterator[Item]:
+        spec, file = case.oracle.spec, f"oracles/{case.oracle.id}.toml"
+        about = _says(_help(OracleSpec, "checks"), *(f"· {words.check_words(check)}" for check in spec.checks))
+        yield self._item("oracle", file, ("checks",), "Checks", safe(file, MUTED), about)
+        for index, check in enumerate(spec.checks):
+            marks = join(
+                ("safety" * (check.layer == "safety"), WARN), ("soft" * (not check.required), MUTED), between=" "
+            )
+            said = join(marks, words.check_words(check), between=" ")
+            yield self._item("check", file, ("checks", index), check.name, said, _says(said), check.name)
+        samples = [
+            (index, each) for index, each in enumerate(spec.samples) if each.case in (None, case.id, case.file_id)
+        ]
+        missing = [kind for kind in EXPECT_STYLES if all(sample.expect != kind for _, sample in samples)]
+        note = safe(f"no {' or '.join(missing)} one yet", WARN) if missing else safe(str(len(samples)), MUTED)
+        yield self._item("samples", file, ("samples",), "Samples", note, _says(_help(OracleSpec, "samples")))
+        for index, sample in samples:
+
+            def preview(sample: Any = sample) -> Iterable[Shown]:
+                return result_preview(sample_evidence(case, sample))
+
+            said = join((sample.expect, EXPECT_STYLES[sample.expect]), words.sample_words(sample), between=" · ")
+            yield self._item("sample", file, ("samples", index), sample.name, said, preview, sample.name)
+        left = ", ".join(map(words.place_words, spec.not_covered))
+        waived = [f"Waived {finding}: {reason}" for finding, reason in spec.waived.items()]
+        tolerated = [f"Makes no difference: {', '.join(spec.tolerates)}"] * bool(spec.tolerates)
+        shown = _none(" · ".join(filter(None, [left, counted(len(waived), "waiver") * bool(waived)])))
+        yield self._item(
+            "coverage",
+            file,
+            ("not_covered",),
+            "Not covered",
+            shown,
+            _says(left, *tolerated, *waived, _help(OracleSpec, "not_covered")),
+        )
+
+    def of_settings(self) -> Iterator[Item]:
+        if self.project.settings_problems:
+            return
+        settings, file = self.project.settings, SETTINGS_FILE
+        yield self._item(
+            "agents",
+            file,
+            ("agents",),
+            "Agents",
+            safe(file, MUTED),
+            _says("The agents that can run cases.", safe("a adds one.", MUTED)),
+        )
+        for name, agent in settings.agents.items():
+            said = words.agent_words(agent)
+            yield self._item("agent", file, ("agents", name), name, said, _says(said), name)
+        policy = summary(
+            settings.gate.model_dump(include={"min_success", "min_trials", *settings.gate.model_fields_set})
+        )
+        yield self._item("gate", file, ("gate",), "Gate", policy, _says(_help(Settings, "gate"), policy))
+        about = _says("The sandbox, how graders are verified, and when a judge is trusted.")
+        yield self._item("settings", file, (), "Settings", f"sandbox {'on' if settings.sandbox else 'off'}", about)
+
+    def of_problems(self, problems: Sequence[Problem]) -> Iterator[Item]:
+        for index, problem in enumerate(problems):
+
+            def detail(problem: Problem = problem) -> Iterator[Shown]:
+                with suppress(OSError):
+                    lines = (self.project.root / problem.file).read_text("utf-8", "replace").split("\n")
+                    first = max((problem.line or 1) - 4, 0)
+                    for number, text in enumerate(lines[first : first + 40], first + 1):
+                        yield join((f"{number:>3} ", MUTED), (text, f"bold {BAD}" if number == problem.line else ""))
+
+            label = join((f"! {problem.place}", BAD), problem.key, between="  ")
+            yield Item("problem", problem.file, (), Line(("problem", index), label, None, detail), at=problem.line or 1)
+
+
+def _says(*texts: Shown) -> Preview:
+    return lambda: filter(None, texts)
+
+
+def _task(case: Case) -> Iterator[Shown]:
+    spec = case.spec
+    yield spec.prompt
+    if spec.history:
+        yield safe(f"Then {counted(len(spec.history), 'step')} of fixed history.", INFO)
+    yield from (join((f"turn {number}  ", INFO), turn) for number, turn in enumerate(spec.turns, 2))
+    yield ""
+    labels = [*case.slices, "held out" * spec.held_out, spec.known_flaky and f"known flaky: {spec.known_flaky}"]
+    labels += [spec.frozen_time and f"frozen at {spec.frozen_time.isoformat()}", spec.origin and f"from {spec.origin}"]
+    yield safe(" · ".join(filter(None, labels)), MUTED)

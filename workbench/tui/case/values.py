@@ -1,0 +1,128 @@
+"""Values as a person reads and types them."""
+
+import json
+import re
+from contextlib import suppress
+from datetime import date, datetime, time
+from typing import Any
+
+from rich.syntax import Syntax
+from rich.text import Text
+
+from workbench.errors import WorkbenchError
+from workbench.grading.values import shown
+from workbench.spec.decimals import LongDecimal, read_decimal
+from workbench.text import counted, one_line
+from workbench.tui.case.shapes import ABSENT, Shape
+from workbench.tui.kit.text import MUTED, join, safe
+
+LONGEST_PREVIEW = 20_000
+_SUMMARY_WIDTH = 140
+
+
+def summary(value: Any) -> str:
+    """On one line."""
+    if isinstance(value, str):
+        return one_line(value, _SUMMARY_WIDTH) or '""'
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list) and value:
+        parts = (_item_name(item) or summary(item) for item in value[:30])
+        return one_line(", ".join(parts), _SUMMARY_WIDTH)
+    if isinstance(value, dict) and value:
+        pairs = (f"{key} {shown(item, 60)}" for key, item in list(value.items())[:30])
+        return one_line(" · ".join(pairs), _SUMMARY_WIDTH)
+    return "none" if value in ([], {}) else shown(value)
+
+
+def _item_name(item: Any) -> str:
+    return str(item.get("name") or item.get("tool") or "") if isinstance(item, dict) else ""
+
+
+def json_text(value: Any) -> str:
+    """On one line if it is short."""
+    if not _is_json(value):
+        raise WorkbenchError("This holds a date or a very long number, which JSON would change. Edit it as TOML.")
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 48 else json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+
+
+def _is_json(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_is_json, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, date | time | LongDecimal)
+
+
+def read_json(text: str) -> Any:
+    try:
+        return json.loads(text, parse_float=read_decimal, parse_constant=read_decimal)
+    except json.JSONDecodeError as error:
+        raise WorkbenchError(f"Not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}.") from None
+    except (ValueError, RecursionError) as error:
+        raise WorkbenchError(f"Not valid JSON: {error}.") from None
+
+
+def read_object(text: str) -> dict[str, Any]:
+    if not isinstance(value := read_json(text.strip() or "{}"), dict):
+        raise WorkbenchError('It must be a JSON object, such as {"refunds": []}.')
+    return value
+
+
+def typed_text(shape: Shape, value: Any) -> str:
+    if value is ABSENT:
+        return ""
+    if shape.kind == "json":
+        return json_text(value)
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def typed_value(shape: Shape, text: str) -> Any:
+    """What is not a number or a time stays text: it may be a `{{ column }}`, and otherwise the loader says why not."""
+    if not text:
+        return ABSENT
+    if shape.kind == "json":
+        try:
+            return read_json(text)
+        except WorkbenchError:
+            if re.match(r'\s*(?:["\[]|\{(?!\{))', text):
+                raise
+    with suppress(ValueError):
+        if shape.kind == "number":
+            return int(text) if re.fullmatch(r"\s*[+-]?\d+\s*", text) else read_decimal(text.strip())
+        if shape.kind == "time":
+            return datetime.fromisoformat(text.strip())
+    return text
+
+
+def highlighted(text: str, filename: str) -> Text:
+    """The start of a text, coloured by its file's ending."""
+    start = safe(text[:LONGEST_PREVIEW].replace("\r\n", "\n")).plain
+    ending = filename.rpartition(".")[2]
+    coloured = Syntax(start, ending, theme="ansi_dark", background_color="default").highlight(start)
+    coloured.rstrip()
+    coloured.style = ""
+    hidden = len(text) - LONGEST_PREVIEW
+    return join(coloured, (f"\n… {counted(hidden, 'more character')}", MUTED)) if hidden > 0 else coloured
+
+
+def text_in(body: bytes) -> str | None:
+    """None for a binary file."""
+    try:
+        return None if b"\0" in body else body.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def file_preview(path: str, body: bytes) -> Text:
+    text = text_in(body)
+    return highlighted(text, path) if text else safe(file_summary(body), MUTED)
+
+
+def file_summary(body: bytes) -> str:
+    if (text := text_in(body)) is None:
+        return f"binary, {counted(len(body), 'byte')}"
+    return one_line(text, _SUMMARY_WIDTH) or "empty"
+
+
+def json_preview(value: Any) -> Text:
+    return highlighted(json.dumps(value, ensure_ascii=False, indent=2, default=str), "json")
