@@ -1,6 +1,7 @@
 from contextlib import asynccontextmanager
 
 import pytest
+from textual.events import Key
 
 from tests.support.projects import ProjectFolder
 from tests.support.screen import click, open_app, press, see, see_no, type_text, until
@@ -181,3 +182,13 @@ async def test_the_editor_validates_and_asks_before_discarding(showing):
         await until(pilot, lambda: answers == ["退{}\x1b"])
         asking(pilot, edit_text, "Edit", "x" * (LONGEST_EDITED_TEXT + 1))
         await see(pilot, "500,001 characters")
+
+
+async def test_the_editor_takes_keys_that_arrive_at_once_in_their_order(showing):
+    async with showing(TextView()) as pilot:
+        answers = asking(pilot, edit_text, "Edit", "light!")
+        await see(pilot, "light!")
+        for key in ("end", "left", *["backspace"] * 5, *"dark", "enter", "up", "x", "ctrl+s"):
+            pilot.app.post_message(Key(key, key if len(key) == 1 else None))
+        await until(pilot, lambda: answers)
+        assert answers == ["xdark\n!"]

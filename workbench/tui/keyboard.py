@@ -49,6 +49,9 @@ class KeyboardApp(App[None], inherit_bindings=False):
                 await _drain(focused)
                 return True
             return self._perform(event)
+        if not event.is_printable:  # In a text area, the letters typed before it must land first.
+            await _drain(focused)
+            return await self._run_binding(event)
         return False
 
     async def on_key(self, event: Key) -> None:
