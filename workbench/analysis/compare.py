@@ -108,7 +108,7 @@ def compare_results(baseline: Session, before: Results, candidate: Session, afte
     cases = [_case_change(case, before[case], after[case]) for case in compared]
     cases.sort(key=lambda c: (CHANGES.index(c.change), c.candidate.rate.value - c.baseline.rate.value, c.case))
     variables = variables_between((baseline, candidate), (before, after), shared)
-    sides = _side(baseline, before, compared), _side(candidate, after, compared)
+    sides = side_of(baseline, before, compared), side_of(candidate, after, compared)
     left_out = {case: "candidate" if case in after else "baseline" for case in sorted(before.keys() ^ after.keys())}
     warnings = list(_warnings((baseline, candidate), sides, variables, compared))
     if unsafe := [f"{case} #{number}" for case in after if (number := _unsafe_trial(after[case]))]:
@@ -143,7 +143,7 @@ def _limit(budget: Mapping[str, float], key: str) -> str:
     return f"{budget[key]:,.10g}" if key in budget else "none"
 
 
-def _side(session: Session, results: Results, compared: Sequence[str]) -> Side:
+def side_of(session: Session, results: Results, compared: Sequence[str]) -> Side:
     cases = [results[case] for case in compared or results]
     manifest, summary = session.manifest, summarise(session, compared or None)
     return Side(session.name, manifest.agent, manifest.scripted, summary, figures(cases), soft_rates(cases))

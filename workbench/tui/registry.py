@@ -34,6 +34,9 @@ TABS = {
         TabEntry("case", anywhere=(Action("n", "new case", "Write a new case.", "new_case"),)),
         TabEntry("grader", preload=True),
         TabEntry("run", anywhere=(Action("r", "run", "Run the marked cases, or else the chosen one.", "run_cases"),)),
-        TabEntry("compare"),
+        TabEntry(
+            "compare",
+            anywhere=(Action("V", "review", "Give verdicts, and calibrate a judge.", "review", bar=False),),
+        ),
     )
 }

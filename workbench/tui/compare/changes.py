@@ -1,0 +1,137 @@
+"""The sections that compare two sessions: slices, cases and variables."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from workbench.analysis.compare import CaseChange, Comparison, SliceChange
+from workbench.analysis.metrics import points
+from workbench.analysis.variables import Variable
+from workbench.analysis.verdicts import some_of
+from workbench.text import counted, one_line
+from workbench.tui.compare.headline import rate_bar
+from workbench.tui.compare.sheet import Lead, Sheet, next_step
+from workbench.tui.kit.diff import diff_lines
+from workbench.tui.kit.rows import Column, Row
+from workbench.tui.kit.status import Mark
+from workbench.tui.kit.text import ACCENT, BAD, GOOD, INFO, MUTED, WARN, Shown, join, safe
+
+_CHANGES = {
+    "regressed": Mark("✗", "regressed", BAD, "Its rate fell, even if every lost trial had succeeded."),
+    "undecided": Mark("?", "undecided", INFO, "Lost or ungraded trials hide whether it changed."),
+    "flaky": Mark("~", "flaky", WARN, "It both passes and fails."),
+    "fixed": Mark("✓", "fixed", GOOD, "Its rate rose, and no trial failed."),
+    "failing": Mark("·", "failing", MUTED, "It fails in both sessions."),
+    "passing": Mark("·", "passing", MUTED, "It passes in both sessions."),
+}
+_NONE_COMPARED = "No case can be compared.\nPress v to read why, or b for another baseline."
+
+
+def _style(change: float) -> str:
+    return BAD if change < 0 else GOOD if change > 0 else ACCENT
+
+
+def _tally(cases: list[CaseChange]) -> Text:
+    counts = Counter(each.change for each in cases)
+    return join(*((f"{count:,} {change}", _CHANGES[change].style) for change, count in counts.items()), between=" · ")
+
+
+def _cases_of(comparison: Comparison, name: str | None) -> list[CaseChange]:
+    members = next((set(each.cases) for each in comparison.slices if each.slice == name), None)
+    return [each for each in comparison.cases if members is None or each.case in members]
+
+
+class Slices(Sheet[SliceChange]):
+    title, empty = "Slices, worst first", _NONE_COMPARED
+
+    def __init__(self, comparison: Comparison, roomy: bool) -> None:
+        self._comparison, self._cells = comparison, 20 if roomy else 6
+        self.items, self.note = comparison.slices, counted(len(comparison.slices), "slice")
+        rates = (Column(side, self._cells + 6) for side in ("baseline", "candidate"))
+        self.columns = (Column("slice", flex=1), *rates, Column("points", 6, right=True))
+
+    def row(self, item: SliceChange) -> Row:
+        style = _style(item.change)
+        rates = rate_bar(item.baseline, self._cells, MUTED), rate_bar(item.candidate, self._cells, style)
+        return item.slice, *rates, safe(points(item.change), style if item.change else MUTED)
+
+    def detail(self, item: SliceChange) -> Iterator[Shown]:
+        cases = _cases_of(self._comparison, item.slice)
+        yield join((item.slice, "bold"), f"{item.baseline} → {item.candidate} trials succeeded", between=" · ")
+        for change in dict.fromkeys(each.change for each in cases):
+            yield join(_CHANGES[change].text, " ", some_of([each.case for each in cases if each.change == change]))
+
+    def lead(self, item: SliceChange) -> Lead:
+        return Lead("cases", change=item)
+
+
+class Cases(Sheet[CaseChange]):
+    empty = _NONE_COMPARED
+
+    def __init__(self, comparison: Comparison, roomy: bool, within: str | None) -> None:
+        self._comparison, self._roomy = comparison, roomy
+        self.items = cases = _cases_of(comparison, within)
+        self.title, self.note = f"Cases in {within} · esc goes back" if within else "Cases, worst first", _tally(cases)
+        rates = (Column(side, 24 if roomy else len(side), right=not roomy) for side in ("baseline", "candidate"))
+        self.columns = (Column("change", 11), Column("case", flex=1), *rates)
+
+    def row(self, item: CaseChange) -> Row:
+        old, new = item.baseline.rate, item.candidate.rate
+        rates = ((old, MUTED), (new, _style(new.value - old.value)))
+        cells = (
+            join(rate_bar(*each[:1], 10, each[1]) if self._roomy else "", str(each[0]), between=" ") for each in rates
+        )
+        return _CHANGES[item.change].text, item.case, *cells
+
+    def detail(self, item: CaseChange) -> Iterator[Shown]:
+        yield join((item.case, "bold"), _CHANGES[item.change].meaning, between=" · ")
+        comparison = self._comparison
+        for side, tally, number in (
+            (comparison.baseline, item.baseline, item.baseline_trial),
+            (comparison.candidate, item.candidate, item.candidate_trial),
+        ):
+            undecided = tally.planned - tally.successes - tally.failures
+            counts = ((tally.successes, "succeeded"), (tally.failures, "failed"), (undecided, "undecided"))
+            said = ", ".join(f"{count:,} {word}" for count, word in counts if count)
+            yield join(f"{side.session}: {said}", (f"read #{number}" if number else "no trial", MUTED), between=" · ")
+
+    def lead(self, item: CaseChange) -> Lead | None:
+        if item.baseline_trial and item.candidate_trial:
+            return Lead("pair", change=item)
+        return Lead("session", item.case)
+
+
+class Variables(Sheet[Variable | tuple[Text, str]]):
+    """What changed in the agent, then why the comparison may mislead: each a line and what to do."""
+
+    title, empty = "What changed in the agent", "No change in the agent is on record, so any difference is chance."
+    columns = (Column(width=16, flex=1), Column(flex=3))
+
+    def __init__(self, comparison: Comparison) -> None:
+        only = {side: [c for c, at in comparison.left_out.items() if at == side] for side in ("baseline", "candidate")}
+        self.items = [
+            *((safe(f"✗ {each.case}: {each.message}", BAD), each.fix) for each in comparison.mismatches),
+            *sorted(comparison.variables, key=lambda each: not each.is_text),
+            *((safe(f"! {warning}", WARN), "") for warning in comparison.warnings),
+            *((safe(f"· Only the {side} ran {some_of(cases)}.", MUTED), "") for side, cases in only.items() if cases),
+        ]
+        causes = len({each.cause for each in comparison.variables})
+        self.note = safe(f"! {causes} things changed at once", WARN) if causes > 1 else ""
+
+    def row(self, item: Variable | tuple[Text, str]) -> Row:
+        if not isinstance(item, Variable):
+            return item[0]
+        if item.is_text:
+            signs = Counter(line[0] for line in item.diff)
+            return item.name, join((f"-{signs['-']:,}", BAD), (f"+{signs['+']:,}", GOOD), "lines", between=" ")
+        old, new = (one_line(side or "not set", 30) for side in (item.baseline, item.candidate))
+        return item.name, join(old, new, between=" → ")
+
+    def detail(self, item: Variable | tuple[Text, str]) -> Iterator[Shown]:
+        if isinstance(item, Variable):
+            sides = (item.baseline, item.candidate)
+            yield from diff_lines(*(side.encode(errors="backslashreplace") if side else None for side in sides))
+        else:
+            yield item[0]
+            yield from [next_step(item[1])] if item[1] else []

@@ -1,0 +1,20 @@
+"""A dialog that is a place to work in, and so takes the whole screen."""
+
+from typing import TypeVar
+
+from workbench.tui.kit.dialogs import Dialog
+
+T = TypeVar("T")
+
+
+class FullDialog(Dialog[T]):
+    DEFAULT_CSS = """
+    FullDialog {
+        & > Pane { width: 100%; height: 100%; padding-top: 0; border: none; }
+        & > Pane:focus-within { border: none; }
+        & KeyBar { margin-top: 0; background: $surface; }
+    }
+    """
+
+    def next_pane(self) -> None:
+        self.focus_next()

@@ -1,0 +1,99 @@
+"""The answer at a glance: the verdict, the two success rates, and how sure their difference is."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from workbench.analysis.compare import Side
+from workbench.analysis.metrics import percent, span
+from workbench.analysis.statistics import Rate
+from workbench.text import counted
+from workbench.tui.compare.standing import Standing
+from workbench.tui.kit.dialogs import Note
+from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.status import VERDICT
+from workbench.tui.kit.text import ACCENT, BAD, GOOD, INFO, MUTED, SPECIAL, WARN, Shown, bar, fit, join, safe
+
+ROOMY_WIDTH, MOST_WARNINGS = 90, 3
+_DIRECTIONS = {"worse": BAD, "better": GOOD}
+
+
+def rate_bar(rate: Rate, width: int, style: str = ACCENT) -> Text:
+    return join(bar(rate.value, width, style), " ", fit(percent(rate.value), max(len(percent(rate.value)), 4), True))
+
+
+class Headline(Pane):
+    DEFAULT_CSS = "Headline { height: auto; & Note { max-height: 9; } }"
+
+    def __init__(self) -> None:
+        super().__init__("Release")
+        self._text = Note()
+        self._standing, self._busy = Standing(), False
+
+    def compose(self) -> ComposeResult:
+        yield self._text
+
+    def on_resize(self) -> None:
+        self.show(self._standing, self._busy)
+
+    def show(self, standing: Standing, busy: bool) -> None:
+        self._standing, self._busy = standing, busy
+        scripted = ("scripted", SPECIAL) if any(side.scripted for side in standing.sides) else ""
+        self.set_title(join(*self._verdict(), scripted, between=" · "), join(*self._notes(), between=" · "))
+        self._text.show(list(self._lines()))
+
+    @property
+    def _roomy(self) -> bool:
+        return self.size.width >= ROOMY_WIDTH
+
+    def _verdict(self) -> Iterator[Shown]:
+        if report := self._standing.report:
+            mark = VERDICT[report.verdict]
+            yield safe(f" {mark.symbol} {mark.word} ", f"bold reverse {mark.style}")
+            yield safe(f"release {report.release}", f"bold {mark.style}")
+        else:
+            yield safe("! no verdict", BAD) if self._standing.fault else safe("… asking the gate", MUTED)
+
+    def _notes(self) -> Iterator[Shown]:
+        standing = self._standing
+        if self._busy and standing.report:
+            yield safe("updating…", MUTED)
+        if standing.to_review:
+            yield safe(f"V {standing.to_review:,} to review", INFO)
+        if comparison := standing.comparison:
+            if len(comparison.warnings) > MOST_WARNINGS * self._roomy:
+                yield safe(f"v {counted(len(comparison.warnings), 'warning')}", WARN)
+            yield safe("✓ comparable", GOOD) if comparison.comparable else safe("✗ not comparable", BAD)
+
+    def _lines(self) -> Iterator[Text]:
+        standing, comparison = self._standing, self._standing.comparison
+        for role, side in zip(("baseline", "candidate")[-len(standing.sides) :], standing.sides, strict=False):
+            yield self._side_line(role, side)
+        if standing.fault:
+            yield safe(standing.fault, BAD)
+        elif comparison is None:
+            yield safe("No baseline, so it is gated alone. Press b for one.", MUTED)
+        else:
+            if not comparison.comparable:
+                first, *others = comparison.differences
+                yield safe(f"Not comparable: {first}" + f", and {len(others):,} more" * bool(others), BAD)
+            if comparison.difference:
+                yield safe(comparison.conclusion, _DIRECTIONS.get(comparison.direction, ""))
+            yield from (safe(f"! {warning}", WARN) for warning in comparison.warnings[: MOST_WARNINGS * self._roomy])
+
+    def _side_line(self, role: str, side: Side) -> Text:
+        summary, sides, roomy = side.summary, self._standing.sides, self._roomy
+        rate = Rate(summary.successes, summary.planned)
+        counts = max(len(str(Rate(each.summary.successes, each.summary.planned))) for each in sides)
+        names = min(max(len(each.session) for each in sides), 28 if roomy else max(self.size.width - 36 - counts, 6))
+        cells = 20 if roomy else min(self.size.width - 34 - counts - names, 10)
+        return join(
+            fit(safe(role, MUTED), 9),
+            fit(safe(side.session, "bold"), names),
+            rate_bar(rate, cells) if cells >= 4 else fit(percent(rate.value), 5, True),
+            fit(str(rate), counts, True),
+            (f"({'95%: ' * roomy}{span(summary.interval)})", MUTED),
+            (f"· graded {summary.coverage}" * roomy, MUTED),
+            between=" ",
+        )
