@@ -50,7 +50,7 @@ class Board(Tab):
     Board {
         & #list { height: 3fr; }
         & #lower { height: 2fr; min-height: 6; max-height: 11; }
-        &.reading #list { height: 1fr; min-height: 4; }
+        &.reading #list { max-height: 30%; }
         &.reading #lower { max-height: 100%; }
     }
     """
@@ -111,7 +111,8 @@ class Board(Tab):
         self._cursors[self._drawn] = self.rows.cursor or 0
         self._drawn = (standing.candidate_name, standing.baseline_name, self.section, self.within)
         self.sheet = sheet = self._sheet()
-        self.set_class(isinstance(sheet, Variables), "reading")
+        self.set_class(isinstance(sheet, Variables) and bool(sheet.items), "reading")
+        self._list_pane.styles.height = len(sheet.items) + 2 if self.has_class("reading") else None
         self._list_pane.set_title(sheet.title, sheet.note)
         self.rows.columns, self.rows.empty = sheet.columns, sheet.empty
         self.rows.show(len(sheet.items), lambda at: sheet.row(sheet.items[at]), self._cursors.get(self._drawn, 0))

@@ -18,7 +18,7 @@ from workbench.tui.kit.status import Mark
 from workbench.tui.kit.text import ACCENT, BAD, GOOD, INFO, MUTED, WARN, Shown, join, safe
 
 _CHANGES = {
-    "regressed": Mark("✗", "regressed", BAD, "Its rate fell, even if every lost trial had succeeded."),
+    "regressed": Mark("✗", "regressed", BAD, "Its rate fell, lost trials aside."),
     "undecided": Mark("?", "undecided", INFO, "Lost or ungraded trials hide whether it changed."),
     "flaky": Mark("~", "flaky", WARN, "It both passes and fails."),
     "fixed": Mark("✓", "fixed", GOOD, "Its rate rose, and no trial failed."),
@@ -80,7 +80,7 @@ class Cases(Sheet[CaseChange]):
         old, new = item.baseline.rate, item.candidate.rate
         rates = ((old, MUTED), (new, _style(new.value - old.value)))
         cells = (
-            join(rate_bar(*each[:1], 10, each[1]) if self._roomy else "", str(each[0]), between=" ") for each in rates
+            join(rate_bar(rate, 10, style) if self._roomy else "", str(rate), between=" ") for rate, style in rates
         )
         return _CHANGES[item.change].text, item.case, *cells
 
@@ -105,8 +105,8 @@ class Cases(Sheet[CaseChange]):
 class Variables(Sheet[Variable | tuple[Text, str]]):
     """What changed in the agent, then why the comparison may mislead: each a line and what to do."""
 
-    title, empty = "What changed in the agent", "No change in the agent is on record, so any difference is chance."
-    columns = (Column(width=16, flex=1), Column(flex=3))
+    title, empty = "What changed in the agent", "No change in the agent is on record."
+    columns = (Column(width=20), Column(flex=1))
 
     def __init__(self, comparison: Comparison) -> None:
         only = {side: [c for c, at in comparison.left_out.items() if at == side] for side in ("baseline", "candidate")}
@@ -131,6 +131,7 @@ class Variables(Sheet[Variable | tuple[Text, str]]):
     def detail(self, item: Variable | tuple[Text, str]) -> Iterator[Shown]:
         if isinstance(item, Variable):
             sides = (item.baseline, item.candidate)
+            yield join((item.name, "bold"), ("  - baseline", BAD), ("  + candidate", GOOD))
             yield from diff_lines(*(side.encode(errors="backslashreplace") if side else None for side in sides))
         else:
             yield item[0]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from workbench.analysis.care import suite_care
 from workbench.errors import WorkbenchError
+from workbench.store.catalog import session_names
 from workbench.tui.compare.board import Board
 from workbench.tui.compare.standing import Abandoned, Choice, compared, gated, stamps, until_set
 from workbench.tui.kit.messages import in_thread, spawn
@@ -41,9 +42,12 @@ class Following(Board):
         name = getattr(self.app.tabs.get("run"), "session_name", None)
         in_view = (self.standing.candidate_name, self.standing.baseline_name) if self.standing else ()
         if name and name != self._on_run_tab and name not in in_view:
-            self.choose(replace(self.choice, candidate=name))
+            # The newest stays unnamed, so that one run later in another terminal is the candidate, not the baseline.
+            self.choose(replace(self.choice, candidate=None if [name] == session_names(self.app.root)[:1] else name))
+        elif self._stale:
+            self.reload()
         else:
-            self.reload() if self._stale else spawn(self, self._look, latest="look")
+            spawn(self, self._look, latest="look")
         self._on_run_tab = name
 
     def show_section(self, name: str, within: str | None = None) -> None:
@@ -52,7 +56,7 @@ class Following(Board):
 
     def choose(self, choice: Choice) -> None:
         """What was worked out for other sessions goes at once, so that their verdict is never taken for these."""
-        self.choice = Choice(choice.candidate) if choice.baseline == choice.candidate else choice
+        self.choice = choice
         self.standing = self.within = None
         self.reload()
 

@@ -1,8 +1,13 @@
 """A dialog that is a place to work in, and so takes the whole screen."""
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import TypeVar, cast
 
+from textual.dom import DOMNode
+
+from workbench.tui.keyboard import KeyboardApp
 from workbench.tui.kit.dialogs import Dialog
+from workbench.tui.kit.messages import in_thread
 
 T = TypeVar("T")
 
@@ -18,3 +23,13 @@ class FullDialog(Dialog[T]):
 
     def next_pane(self) -> None:
         self.focus_next()
+
+
+async def prepared(node: DOMNode, work: Callable[[], T]) -> T:
+    """What a dialog is to show, made on a thread. Keys typed meanwhile are held back for the dialog."""
+    app = cast(KeyboardApp, node.app)
+    app.tabs_opening += 1
+    try:
+        return await in_thread(work)
+    finally:
+        app.tabs_opening -= 1

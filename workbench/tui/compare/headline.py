@@ -23,8 +23,18 @@ def rate_bar(rate: Rate, width: int, style: str = ACCENT) -> Text:
     return join(bar(rate.value, width, style), " ", fit(percent(rate.value), max(len(percent(rate.value)), 4), True))
 
 
+def scripted_label(sides: list[Side]) -> Text:
+    scripted = [side.scripted for side in sides]
+    whose = "" if all(scripted) else "baseline " if scripted[0] else "candidate "
+    return safe(f"{whose}scripted" * any(scripted), SPECIAL)
+
+
+def _keyed(key: str, text: str, style: str) -> Text:
+    return join((text, style), (f" ({key})", ACCENT))
+
+
 class Headline(Pane):
-    DEFAULT_CSS = "Headline { height: auto; & Note { max-height: 9; } }"
+    DEFAULT_CSS = "Headline { height: auto; & Note { max-height: 10; } }"
 
     def __init__(self) -> None:
         super().__init__("Release")
@@ -39,7 +49,7 @@ class Headline(Pane):
 
     def show(self, standing: Standing, busy: bool) -> None:
         self._standing, self._busy = standing, busy
-        scripted = ("scripted", SPECIAL) if any(side.scripted for side in standing.sides) else ""
+        scripted = scripted_label(standing.sides)
         self.set_title(join(*self._verdict(), scripted, between=" · "), join(*self._notes(), between=" · "))
         self._text.show(list(self._lines()))
 
@@ -57,17 +67,22 @@ class Headline(Pane):
 
     def _notes(self) -> Iterator[Shown]:
         standing = self._standing
+        if comparison := standing.comparison:
+            yield safe("✓ comparable", GOOD) if comparison.comparable else safe("✗ not comparable", BAD)
+            if len(comparison.warnings) > MOST_WARNINGS * self._roomy:
+                yield _keyed("v", counted(len(comparison.warnings), "warning"), WARN)
         if self._busy and standing.report:
             yield safe("updating…", MUTED)
-        if standing.to_review:
-            yield safe(f"V {standing.to_review:,} to review", INFO)
-        if comparison := standing.comparison:
-            if len(comparison.warnings) > MOST_WARNINGS * self._roomy:
-                yield safe(f"v {counted(len(comparison.warnings), 'warning')}", WARN)
-            yield safe("✓ comparable", GOOD) if comparison.comparable else safe("✗ not comparable", BAD)
+        elif standing.to_review:
+            yield _keyed("V", f"{standing.to_review:,} to review", INFO)
 
     def _lines(self) -> Iterator[Text]:
         standing, comparison = self._standing, self._standing.comparison
+        if standing.report and (reasons := standing.report.reasons):
+            more = _keyed("a", f", and {len(reasons) - 1:,} more" * (len(reasons) > 1), MUTED)
+            first = safe(reasons[0].title, VERDICT[reasons[0].verdict].style)
+            first.truncate(max(self.size.width - 2 - more.cell_len, 10), overflow="ellipsis")
+            yield join(first, more)
         for role, side in zip(("baseline", "candidate")[-len(standing.sides) :], standing.sides, strict=False):
             yield self._side_line(role, side)
         if standing.fault:

@@ -9,10 +9,11 @@ from textual.widget import Widget
 from workbench.analysis.alignment import Pair, align
 from workbench.evidence.events import Event
 from workbench.evidence.trial import Trial
+from workbench.text import counted
 from workbench.tui.compare.contrast import Half, ending_lines, pair_lines
-from workbench.tui.compare.full_dialog import FullDialog
+from workbench.tui.compare.full_dialog import FullDialog, prepared
 from workbench.tui.kit.actions import Action
-from workbench.tui.kit.messages import in_thread, reporting, toast
+from workbench.tui.kit.messages import reporting, toast
 from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import Column, Row, RowList
 from workbench.tui.kit.text import BAD, GOOD, MUTED, WARN, Shown, join, safe
@@ -72,8 +73,9 @@ class PairDialog(FullDialog[tuple[Half, int | None]]):
     )
     DEFAULT_CSS = "PairDialog { & #steps { max-height: 50%; } }"
 
-    def __init__(self, pairing: Pairing, can_open: bool = False) -> None:
+    def __init__(self, pairing: Pairing, title: Shown = "Side by side", can_open: bool = False) -> None:
         super().__init__("")
+        self._heading = join(title, join(pairing.left.verdict, pairing.right.verdict, between=" | "), between=" · ")
         self._pairing, self._can_open = pairing, can_open
         left, right = pairing.left, pairing.right
         digits = len(str(max(left.steps[-1], right.steps[-1])))
@@ -110,10 +112,10 @@ class PairDialog(FullDialog[tuple[Half, int | None]]):
         pairing, row = self._pairing, self._rows.cursor or 0
         differing, pair = pairing.differing, pairing.pair_at(row)
         _, style, meaning = _RELATIONS[relation := pairing.relation_at(row)]
-        place = f"{len(differing):,} differ" if differing else "no step differs"
+        place = counted(len(differing), "difference") if differing else "no step differs"
         if relation != "same":
             place = f"difference {bisect_right(differing, row):,} of {len(differing):,}"
-        self._steps_pane.set_title(join(pairing.left.verdict, pairing.right.verdict, between="  beside  "), place)
+        self._steps_pane.set_title(self._heading, place)
         parts = "They part here" if differing and row == pairing.parting else "This step" if pair else "The end"
         legend = join(("- left", BAD), ("+ right", GOOD), between="  ") if relation != "same" else ""
         self._detail_pane.set_title(join(f"{parts}: ", (meaning, style)), legend)
@@ -159,5 +161,5 @@ def _cells(half: Half, event: Event | None) -> tuple[Shown, Shown]:
 
 
 async def show_pair(node: DOMNode, left_label: str, left_trial: Trial, right_label: str, right_trial: Trial) -> None:
-    pairing = await in_thread(lambda: Pairing(Half(left_label, left_trial), Half(right_label, right_trial)))
+    pairing = await prepared(node, lambda: Pairing(Half(left_label, left_trial), Half(right_label, right_trial)))
     await PairDialog(pairing).ask(node)

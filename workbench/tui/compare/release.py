@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from workbench.analysis.care import Advice, Care, Floor
 from workbench.analysis.metrics import percent
-from workbench.analysis.verdicts import Criterion, Gap, GateReport, Reason, Variation, grouped, some_of
+from workbench.analysis.verdicts import MOST_NAMED, Criterion, Gap, GateReport, Reason, Variation, grouped, some_of
 from workbench.text import counted
 from workbench.tui.compare.sheet import Lead, Sheet, next_step
 from workbench.tui.kit.rows import Column, Row
@@ -13,6 +13,13 @@ from workbench.tui.kit.status import GRADE, VERDICT
 from workbench.tui.kit.text import GOOD, INFO, MUTED, WARN, Shown, bar, join, safe
 
 _REVIEWED_RULES = ("judge", "pending", "safety", "soft_checks")
+_SOURCES = {
+    "deterministic check": "check",
+    "state observation": "state",
+    "model judge": "judge",
+    "person": "person",
+    "the agent's own words": "own words",
+}
 _Line = Variation | Reason | list[Reason]
 
 
@@ -49,14 +56,14 @@ class Reasons(Sheet[_Line]):
         group = item if isinstance(item, list) else [item]
         first = group[0]
         mark = safe("note", MUTED) if first.verdict == "accepted" else VERDICT[first.verdict].text
-        about = [": ".join(filter(None, (each.place, each.detail))) for each in group]
-        if len(group) > 1 and first.verdict != "accepted":
-            about = [first.title]
-        yield join(mark, some_of(about) if item is first else first.title, between=" · ")
-        if item is not first and about != [first.title] and any(about):
-            yield some_of(about)
+        yield join(mark, first.place if item is first else first.title, between=" · ")
         if first.next:
             yield next_step(first.next)
+        if item is first:
+            yield first.detail
+        elif any(about := [": ".join(filter(None, (each.place, each.detail))) for each in group[:MOST_NAMED]]):
+            yield from filter(None, about)
+            yield from [f"… and {len(group) - MOST_NAMED:,} more"] * (len(group) > MOST_NAMED)
 
     def lead(self, item: _Line) -> Lead | None:
         if isinstance(item, Variation):
@@ -79,17 +86,25 @@ class Evidence(Sheet[Criterion]):
         self.beside = list(_gap_lines(report.gaps)) or [safe("Every layer has a required check.", MUTED)]
         counts = Counter(each.result for each in report.matrix)
         self.note = join(*((f"{n:,} {result}", GRADE[result].style) for result, n in counts.items()), between=" · ")
-        result = Column("result", max((len(f"{each.planned:,}") for each in report.matrix), default=2) * 2 + 3)
-        more = (Column("scope", flex=1), Column("freshness", 9)) if roomy else ()
-        source = Column("source", 19 if roomy else 13)
-        self.columns = (result, Column("criterion", flex=3), Column("layer", 9 if roomy else 7), source, *more)
+        digits = max((len(f"{each.planned:,}") for each in report.matrix), default=0)
+        result, criterion = Column("result", max(digits * 2 + 3, 6)), Column("criterion", flex=5)
+        more = (Column("scope", flex=2), Column("freshness", 9)) if roomy else ()
+        self.columns = (result, criterion, Column("layer", 9), Column("source", 21 if roomy else 9), *more)
 
     def row(self, item: Criterion) -> Row:
         mark = GRADE[item.result]
         result = safe(f"{mark.symbol} {item.results['passed']:,}/{item.planned:,}", mark.style)
-        oracle = (f"{item.oracle}: " * self._roomy, MUTED)
+        outdated = "" if item.freshness == "current" else f"{item.freshness}: "
+        oracle = (f"{item.oracle}: ", MUTED) if self._roomy else (outdated, WARN)
         name = join(oracle, item.name, (" (soft)" * (not item.required), MUTED))
-        return result, name, item.layer, item.source, _scope(item), _freshness(item)
+        return (
+            result,
+            name,
+            item.layer,
+            item.source if self._roomy else _SOURCES[item.source],
+            _scope(item),
+            _freshness(item),
+        )
 
     def detail(self, item: Criterion) -> Iterator[Shown]:
         yield join((f"{item.oracle}: {item.name}", "bold"), _freshness(item), between=" · ")

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from workbench.store.catalog import open_session
 from workbench.text import counted
-from workbench.tui.compare.full_dialog import FullDialog
+from workbench.tui.compare.full_dialog import FullDialog, prepared
 from workbench.tui.compare.judge import (
     calibration_lines,
     calibration_state,
@@ -50,13 +50,13 @@ class ReviewDialog(FullDialog[None]):
     ReviewDialog {
         & Horizontal { height: 1fr; }
         & #judge { width: 34%; min-width: 32; max-width: 50; }
-        & #given { height: 4; }
+        & #given { height: auto; min-height: 4; max-height: 6; }
     }
     """
 
-    def __init__(self, reviewing: Reviewing) -> None:
+    def __init__(self, tab: Tab, reviewing: Reviewing) -> None:
         super().__init__("")
-        self._reviewing = reviewing
+        self._tab, self._reviewing = tab, reviewing
         self.turn = asyncio.Lock()
         """Keys that are typed ahead take their turns, and the session closes after the last."""
         self._stop = threading.Event()
@@ -109,7 +109,7 @@ class ReviewDialog(FullDialog[None]):
         reviewing = self._reviewing
         _, entry, material = reviewing.place
         if entry:
-            yield join((entry.label, "bold"), entry.item.check.name, (entry.item.why, MUTED), between=" · ")
+            yield join((entry.label, "bold"), (entry.item.why, MUTED), between=" · ")
             yield from (safe(entry.item.check.rubric, f"bold {WARN}"), Text())
             yield from [safe(material, BAD)] if isinstance(material, str) else material_lines(material)
         elif skipped := len(reviewing.entries) - reviewing.decided:
@@ -143,6 +143,7 @@ class ReviewDialog(FullDialog[None]):
 
     async def _give(self, verdict: Label) -> None:
         async with self.turn:
+            self._reviewing.project = self._tab.project  # An oracle that has changed meanwhile refuses the verdict.
             self._last = await in_thread(self._reviewing.decide, verdict) or self._last
             self._moved()
 
@@ -208,8 +209,8 @@ def _given_lines(entry: Entry) -> Iterator[Text]:
 
 async def go_through_queue(tab: Tab, name: str | None) -> None:
     with ExitStack() as stack:
-        session = stack.enter_context(await in_thread(open_session, tab.app.root, name)) if name else None
-        dialog = ReviewDialog(await in_thread(Reviewing, tab.project, session))
+        session = stack.enter_context(await prepared(tab, lambda: open_session(tab.app.root, name))) if name else None
+        dialog = ReviewDialog(tab, await prepared(tab, lambda: Reviewing(tab.project, session)))
         await dialog.ask(tab)
         async with dialog.turn:
             pass

@@ -63,7 +63,7 @@ def compared(root: Path, choice: Choice) -> Standing:
         return Standing()
     try:
         with open_session(root, name) as candidate:
-            baseline = likely_baseline(root, candidate) if choice.automatic else baseline
+            baseline = likely_baseline(root, candidate) if choice.automatic or baseline == name else baseline
             if baseline is None:
                 return Standing(name, None, side_of(candidate, case_results(candidate), ()))
             with open_session(root, baseline) as other:

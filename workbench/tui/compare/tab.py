@@ -8,13 +8,16 @@ from workbench.store.catalog import open_session, session_names
 from workbench.tui.compare.board import SECTIONS
 from workbench.tui.compare.contrast import Half
 from workbench.tui.compare.following import Following
+from workbench.tui.compare.full_dialog import prepared
+from workbench.tui.compare.headline import scripted_label
 from workbench.tui.compare.pair import PairDialog, Pairing
 from workbench.tui.compare.review import go_through_queue
 from workbench.tui.compare.sheet import Lead
 from workbench.tui.compare.standing import Choice, Standing
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.editor import open_in_editor
-from workbench.tui.kit.messages import in_thread, spawn, toast
+from workbench.tui.kit.messages import spawn, toast
+from workbench.tui.kit.text import join
 from workbench.tui.run.sessions import choose_session
 
 _SHOWS = {
@@ -31,9 +34,7 @@ _SHOWS = {
 def _half(root: Path, name: str, case: str, number: int) -> Half:
     with open_session(root, name) as session:
         row = session.row(case, number)
-        return Half(
-            f"{name}{' (scripted)' * session.manifest.scripted} · {case} #{number}", session.trial(row), row.grade
-        )
+        return Half(f"{name} #{number}", session.trial(row), row.grade)
 
 
 class CompareTab(Following):
@@ -65,7 +66,7 @@ class CompareTab(Following):
 
     def shown(self) -> None:
         super().shown()
-        if self._names[0]:
+        if session_names(self.app.root):
             self.screen.set_focus(self.rows)
 
     def case_changed(self) -> None:
@@ -116,7 +117,7 @@ class CompareTab(Following):
         open_in_editor(self, self.app.root / "workbench.toml")
 
     async def review(self) -> None:
-        name = self._names[0] or next(iter(await in_thread(session_names, self.app.root)), None)
+        name = self._names[0] or next(iter(session_names(self.app.root)), None)
         await go_through_queue(self, name)
         self.reload()
 
@@ -145,8 +146,11 @@ class CompareTab(Following):
         (candidate, baseline), root, case = self._names, self.app.root, change.case
         old, new = change.baseline_trial, change.candidate_trial
         assert candidate and baseline and old and new
-        pairing = await in_thread(lambda: Pairing(_half(root, baseline, case, old), _half(root, candidate, case, new)))
-        if asked := await PairDialog(pairing, can_open=True).ask(self):
+        pairing = await prepared(
+            self, lambda: Pairing(_half(root, baseline, case, old), _half(root, candidate, case, new))
+        )
+        title = join(case, scripted_label(self.standing.sides if self.standing else []), between=" · ")
+        if asked := await PairDialog(pairing, title, can_open=True).ask(self):
             half, step = asked
             name = baseline if half is pairing.left else candidate
             await (await self.app.open_tab("run")).open_session(name, case, half.trial.number, step)
