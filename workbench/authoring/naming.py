@@ -16,7 +16,7 @@ _FILLER = re.compile(
 
 
 def files_named(prompt: str) -> list[str]:
-    return list(dict.fromkeys(name.lstrip(".") for name in _FILE.findall(prompt[:5_000])))[:5]
+    return list(dict.fromkeys(_FILE.findall(prompt[:5_000])))[:5]
 
 
 def suggest_id(prompt: str, taken: Collection[str]) -> str:

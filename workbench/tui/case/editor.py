@@ -72,6 +72,8 @@ class Editor:
         subject = self._subject(item.file, f"changed {'the ' * bool(item.name)}{title}")
         if item.noun == "problem":
             await subject.edit_toml(self._node, at=item.at or 1)
+        elif item.noun == "file" and part(subject.keys, *item.path) is ABSENT:  # Its path is a template.
+            await Form(item.file, subject, ("files",)).ask(self._node)
         elif item.noun == "file":
             await self._edit_file(subject, item.path)
         elif item.noun == "state" and "state_json" not in subject.keys:

@@ -60,7 +60,7 @@ class Form(Sheet[Keys]):
         self._keys = self._opened = subject.keys if keys is None else keys
         self._is_new = keys is not None
         self._problems: list[Problem] = []
-        self._unfolded: set[KeyPath] = {path} if start else set()
+        self._unfolded: set[KeyPath] = {start} - {()}
 
     def _field_at(self, path: KeyPath) -> Field:
         return field_at(self._subject.model, self._keys, path)
@@ -72,7 +72,7 @@ class Form(Sheet[Keys]):
         if here.shape.item and here.shape.item.choices:
             yield from page.ticks(partial(self._put, self._path))
             return
-        lines, folded = page.lines(self._path in self._unfolded)
+        lines, folded = page.lines(self._unfolded)
         for line, path, shape in lines:
             remove = None if part(self._keys, *path) is ABSENT else partial(self._put, path, ABSENT)
             verb = "switch" if shape.kind == "flag" else "open" if shape.has_parts else "edit"

@@ -1,6 +1,6 @@
 """One page of a form, as lines to read: the fields of a model, or the items of a list or a table."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from workbench.spec.explain import spell
 from workbench.spec.lines import KeyPath
 from workbench.tui.case.lines import Line
 from workbench.tui.case.shapes import ABSENT, Field, Shape, fields_of, part
-from workbench.tui.case.values import highlighted, summary
+from workbench.tui.case.values import highlighted, json_preview, summary
 from workbench.tui.kit.text import BAD, GOOD, MUTED, WARN, Shown, join, safe
 
 FIELDS_AT_FIRST = 7
@@ -37,7 +37,7 @@ class Page:
     problems: Sequence[Problem]
     names: Mapping[str, Sequence[str]]
 
-    def lines(self, unfolded: bool) -> tuple[list[tuple[Line, KeyPath, Shape]], list[str]]:
+    def lines(self, unfolded: Collection[KeyPath]) -> tuple[list[tuple[Line, KeyPath, Shape]], list[str]]:
         """Each line with its path and shape, and the keys that are folded away."""
         folded: list[str] = []
         entries: list[tuple[str | int, Field]] = []
@@ -45,7 +45,9 @@ class Page:
             fields = list(fields_of(model, self.value))
             for index, field in enumerate(fields):
                 matters = index < FIELDS_AT_FIRST or field.required or part(self.value, field.key) is not ABSENT
-                if matters or unfolded or len(fields) <= FIELDS_AT_FIRST + 2 or self._faults((*self.path, field.key)):
+                path = (*self.path, field.key)
+                asked_for = self.path in unfolded or path in unfolded
+                if matters or asked_for or len(fields) <= FIELDS_AT_FIRST + 2 or self._faults(path):
                     entries.append((field.key, field))
                 else:
                     folded.append(field.key)
@@ -93,5 +95,7 @@ class Page:
             yield self.help(field)
             if isinstance(value, str) and (len(value) > 48 or "\n" in value):
                 yield highlighted(value, label)
+            elif isinstance(value, dict | list) and value:
+                yield json_preview(value)
 
         return replace(line, detail=detail)

@@ -50,7 +50,8 @@ class _Step:
 class Incident(ResultSheet):
     ACTIONS = (
         Action("x", "never", "Forbid this call's tool, or allow it again.", "switch_never", when="is_on_call"),
-        Action("D", "save as draft", "Write it unconfirmed, to finish later.", "save_draft", when="is_new"),
+        Action("v", "read", "Go to this call in the conversation, or back.", "switch_view", when="is_browsing"),
+        Action("D", "draft", "Write it unconfirmed, to finish later.", "save_draft", when="is_new"),
         Action("K", "earlier", "Move the call up.", "move_up", when="is_on_call", bar=False),
         Action("J", "later", "Move the call down.", "move_down", when="is_on_call", bar=False),
     )
@@ -106,7 +107,7 @@ class Incident(ResultSheet):
             lambda: [_VERDICT, safe(self._draft.case.get("origin", ""), MUTED)],
             toggle=self._switch_verdict,
         )
-        yield heading("Calls", safe("tick those that should be made", MUTED), _CALLS)
+        yield heading("Calls", safe("space ticks one that should be made; v reads the conversation", MUTED), _CALLS)
         yield from (self._call_line("call", step) for step in self._steps if self._matters(step))
         yield offer("a call that the trial did not make", _CALLS, self._add_call)
         for tool in self._never:
@@ -136,12 +137,14 @@ class Incident(ResultSheet):
         else:
             mark = safe("  [ ] must not", WARN) if self._matters(step) else safe("  [ ] may", MUTED)
         failed = ("failed " * bool(step.call.error), BAD)
+        before = (each.call for each in reversed(self._steps[: self._steps.index(step)]))
+        earlier = next((call for call in before if call.tool == step.call.tool), None)
         edit, toggle = partial(self._edit_step, place, step), partial(self._switch, step)
         remove = None if step.was else partial(self._remove, step)
         return Line(
             (place, step),
             mark,
-            join(failed, call_text(step.call)),
+            join(failed, call_text(step.call, earlier)),
             partial(self._about, step),
             edit,
             "arguments",
@@ -191,7 +194,9 @@ class Incident(ResultSheet):
         tools = sorted(self._trial.tools - {*self._never}, key=lambda tool: (tool in self._trial.readonly_tools, tool))
         other = "another tool…"
         if (tool := await choose(self, "Which tool must never be tried?", [*tools, other])) == other:
-            self.type_in("", lambda name: name.strip() and self._switch_tool(name.strip()), placeholder="Its name")
+            self.type_in(
+                "", lambda name: self._switch_tool(name.strip()) if name.strip() else None, placeholder="Its name"
+            )
         elif tool:
             self._switch_tool(tool)
 
@@ -211,6 +216,12 @@ class Incident(ResultSheet):
 
     def is_new(self) -> bool:
         return self.is_browsing() and not self._stored
+
+    def switch_view(self) -> None:
+        keys = [line.key for line in self.list.lines]
+        reading = (self.list.cursor or 0) >= keys.index("What happened")
+        twin = ("call" if reading else "talk", self._step)
+        self.redraw(twin if twin in keys else "Calls" if reading else ("talk", 0))
 
     def switch_never(self) -> None:
         if self._step:

@@ -61,7 +61,7 @@ class LineList(RowList):
 
     @property
     def label_width(self) -> int:
-        return min(self._widest, max(self.size.width * 2 // 5, 12)) + 1
+        return min(self._widest, max(self.size.width // 3, 12)) + 1
 
     def show_lines(self, lines: Iterable[Line], key: Hashable = None) -> None:
         """The cursor goes to the line with that key or, by default, stays on the one that it is on."""

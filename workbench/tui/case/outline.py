@@ -84,10 +84,10 @@ class Outline:
             if written is not ABSENT and noun in ("task", "check", "tool", "agent", "sample", "gate", "budget"):
                 text = dumps(written)
                 if "{{" in text or noun not in ("task", "sample"):
-                    what = "The template" if "{{" in text else "As written"
+                    what = "The template, in" if "{{" in text else "In"
                     yield from (
                         "",
-                        safe(f"{what}, at {file}:{document.line(path) or 1}", MUTED),
+                        safe(f"{what} {file}:{document.line(path) or 1}", MUTED),
                         highlighted(text, file),
                     )
 
@@ -96,7 +96,7 @@ class Outline:
         if spec.draft:
             note = "Nobody has confirmed the right result yet, so its grader is not trusted. Enter confirms it."
             yield self._item(
-                "draft", file, ("draft",), safe("Draft", WARN), "the right result is not confirmed", lambda: [note]
+                "draft", file, ("draft",), safe("Draft", WARN), "right result not confirmed", lambda: [note]
             )
         yield self._item("task", file, (), "Task", one_line(spec.prompt, 140), lambda: _task(case))
         if rows is not None:
@@ -225,5 +225,8 @@ def _task(case: Case) -> Iterator[Shown]:
     yield from (join((f"turn {number}  ", INFO), turn) for number, turn in enumerate(spec.turns, 2))
     yield ""
     labels = [*case.slices, "held out" * spec.held_out, spec.known_flaky and f"known flaky: {spec.known_flaky}"]
-    labels += [spec.frozen_time and f"frozen at {spec.frozen_time.isoformat()}", spec.origin and f"from {spec.origin}"]
+    labels += [
+        f"frozen at {spec.frozen_time.isoformat()}" if spec.frozen_time else "",
+        spec.origin and f"from {spec.origin}",
+    ]
     yield safe(" · ".join(filter(None, labels)), MUTED)

@@ -4,23 +4,28 @@ from collections.abc import Iterator
 
 from workbench.evidence.evidence import Call, Evidence
 from workbench.grading.values import same, shown
-from workbench.tui.case.values import json_preview
+from workbench.tui.case.values import json_preview, summary
 from workbench.tui.kit.diff import diff_lines
-from workbench.tui.kit.text import BAD, MUTED, Shown, join, safe
+from workbench.tui.kit.text import BAD, INFO, MUTED, Shown, join, safe
 
 MOST_FILES_PREVIEWED = 20
 
 
-def call_text(call: Call) -> Shown:
-    return join(call.tool, (shown(call.args, 200), MUTED), between=" ")
+def call_text(call: Call, earlier: Call | None = None) -> Shown:
+    """Arguments that differ from those of an earlier call come first, so that retries can be told apart."""
+    if not isinstance(call.args, dict):
+        return join(call.tool, (shown(call.args), MUTED), between=" ")
+    old = earlier.args if earlier and isinstance(earlier.args, dict) else call.args
+    new = {key: value for key, value in call.args.items() if key not in old or not same(old[key], value)}
+    rest = {key: value for key, value in call.args.items() if key not in new}
+    return join(call.tool, (summary(new) if new else "", INFO), (summary(rest) if rest else "", MUTED), between="  ")
 
 
 def call_preview(call: Call) -> Iterator[Shown]:
-    yield safe(call.tool, "bold")
-    yield json_preview(call.args)
-    if call.error:
-        yield safe(f"error: {call.error}", BAD)
-    elif call.result is not None:
+    yield join((call.tool, "bold"), (call.error or "", BAD), between="  ")
+    for key, value in call.args.items() if isinstance(call.args, dict) else [("arguments", call.args)]:
+        yield join((f"  {key} ", MUTED), shown(value, 2_000))
+    if call.result is not None:
         yield join(("result: ", MUTED), call.result if isinstance(call.result, str) else shown(call.result, 4_000))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
+from typing import ClassVar
 
 from workbench.authoring.draft import Draft
 from workbench.authoring.saving import Saved, require_free_id
@@ -30,7 +31,9 @@ _PHRASE = "A phrase that the answer must hold, such as an amount. The rest of th
 
 
 class ResultSheet(Sheet[Made]):
-    ACTIONS = (Action("ctrl+s", "propose", "Propose the checks, and verify them.", "go_on"),)
+    ACTIONS: ClassVar[tuple[Action, ...]] = (
+        Action("ctrl+s", "propose", "Propose the checks, and verify them.", "go_on"),
+    )
 
     def __init__(self, title: str, project: Project, case_id: str, before: Files, start: Hashable = None) -> None:
         super().__init__(title, start)

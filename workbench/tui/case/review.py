@@ -74,7 +74,7 @@ class Review(Sheet[Made]):
     def __init__(self, project: Project, case_id: str, draft: Draft, write: Callable[[Draft], Saved]) -> None:
         self._is_draft = bool(draft.case.get("draft"))
         super().__init__(f"{case_id}: {'what would be written' if self._is_draft else 'the proposed oracle'}")
-        self._project, self._id, self._draft, self._write = project, case_id, draft, write
+        self._project, self._case_id, self._draft, self._write = project, case_id, draft, write
         self._files = draft.files(case_id)
         self._result: Verification | WorkbenchError | None = None
         self._verified = asyncio.Event()
@@ -85,7 +85,7 @@ class Review(Sheet[Made]):
     async def _verify(self) -> None:
         try:
             if not self._is_draft:
-                self._result = await in_thread(verify_proposal, self._project, self._id, self._draft)
+                self._result = await in_thread(verify_proposal, self._project, self._case_id, self._draft)
         except WorkbenchError as error:
             self._result = error
         self._verified.set()
@@ -107,7 +107,7 @@ class Review(Sheet[Made]):
     def lines(self) -> Iterator[Line]:
         draft, (status, why) = self._draft, self._status()
         result = self._result if isinstance(self._result, Verification) else None
-        label = join((f"Save {self._id}", f"bold {ACCENT}"), status, between="  ")
+        label = join((f"Save {self._case_id}", f"bold {ACCENT}"), status, between="  ")
         yield Line("save", label, None, lambda: [*why, *(safe(note, WARN) for note in draft.notes)], self.save, "save")
         for finding in result.findings if result else ():
             yield Line(finding.id, join((f"  {finding.kind}  ", WARN), finding.title), None, partial(_finding, finding))
@@ -137,7 +137,7 @@ class Review(Sheet[Made]):
     async def save(self) -> None:
         await self._verified.wait()
         if self.is_current:
-            self.answer((self._write(self._draft), self._id))
+            self.answer((self._write(self._draft), self._case_id))
 
 
 def _as_toml(keys: dict[str, object], *first: str) -> list[Shown]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from textual.containers import Vertical
 from textual.events import DescendantFocus, Paste
@@ -45,7 +45,7 @@ class _Field(Input):
 class Sheet(Dialog[T]):
     """Subclass it with `lines()`. A subclass's actions should have `when="is_browsing"`, or end the typing first."""
 
-    ACTIONS = (
+    ACTIONS: ClassVar[tuple[Action, ...]] = (
         Action("enter", "edit", "Open the highlighted line.", "open_line", when="can_open"),
         Action("space", "switch", "Switch the highlighted line.", "toggle_line", when="can_toggle"),
         Action("d delete", "remove", "Remove the highlighted line.", "remove_line", when="can_remove"),
@@ -58,6 +58,7 @@ class Sheet(Dialog[T]):
     )
     DEFAULT_CSS = """
     Sheet {
+        &.large > Pane { width: 120; max-width: 100%; height: 100%; max-height: 36; }
         & #lines { height: 3fr; layers: list field; }
         & LineList { layer: list; }
         & #lines > Input { layer: field; position: absolute; display: none; margin: 0; background: $surface; }
@@ -88,7 +89,10 @@ class Sheet(Dialog[T]):
         line = self.list.current
         for offer in sorted(offers_of([self]), key=lambda offer: offer.action.key not in ("enter", "space")):
             renamed = line and offer.action.method == "open_line"
-            yield Offer(self, replace(offer.action, label=line.verb)) if line and renamed else offer
+            if line and renamed:
+                yield Offer(self, replace(offer.action, label=line.verb))
+            elif not (line and self.can_open() and offer.action.label == line.verb):
+                yield offer
 
     def on_mount(self) -> None:
         self.redraw(self._start)
@@ -142,10 +146,10 @@ class Sheet(Dialog[T]):
             await do(line.open or line.toggle)
 
     async def toggle_line(self) -> None:
-        await do(self.list.current and self.list.current.toggle)
+        await do(self.list.current.toggle if self.list.current else None)
 
     async def remove_line(self) -> None:
-        await do(self.list.current and self.list.current.remove)
+        await do(self.list.current.remove if self.list.current else None)
 
     async def leave(self) -> None:
         if not self.touched or await confirm(self, "Unsaved changes", "Discard what you have done here?", "discard"):

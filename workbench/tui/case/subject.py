@@ -21,6 +21,8 @@ from workbench.tui.kit.editor import edit_text
 from workbench.tui.kit.messages import in_thread
 from workbench.tui.kit.text import WARN, safe
 
+_MODELS: dict[str, type[Spec]] = {"cases": CaseSpec, "oracles": OracleSpec}
+
 
 @dataclass(frozen=True)
 class Known:
@@ -57,7 +59,7 @@ class FileSubject(Subject):
 
     def __init__(self, revision: Revision, summary: str, saved: Callable[[Saved], None], known: Known) -> None:
         self.revision, self.name = revision, revision.name
-        self.model = {"cases": CaseSpec, "oracles": OracleSpec}.get(self.name.partition("/")[0], Settings)
+        self.model = _MODELS.get(self.name.partition("/")[0], Settings)
         self.known, self._summary, self._saved = known, summary, saved
 
     @property
