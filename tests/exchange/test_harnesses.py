@@ -53,6 +53,12 @@ def test_tau_benchs_text_protocol_gives_calls(folder):
     assert (calls_of(trial), trial.answer) == ([("lookup", {"order": 7}, None, "Error: no such order")], "Sorry.")
 
 
+def test_tau_benchs_expected_actions_are_a_note(folder):
+    record = tau(0, 0) | {"info": {"task": {"actions": [{"name": "refund", "kwargs": {"order": 7}}]}}}
+    [trial] = trials_of(imported(folder, [record]))
+    assert trial.events[-1].text == 'tau-bench expected:\nrefund {"order": 7}'
+
+
 def test_two_imports_of_the_same_tasks_are_comparable(folder):
     for name, reward in (("a", 1), ("b", 0)):
         imported(folder, [tau(0, 0, reward)], file=f"{name}.json").close()

@@ -28,7 +28,8 @@ def command(place: Place, file: Path, form: str | None, name: str | None, as_jso
     from workbench.exchange.importing import import_log
 
     # As after Ctrl-C, what was half imported is then removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, handler))
     path = place.root / file if not file.exists() and (place.root / file).exists() else file
     with Console(stderr=True, quiet=not sys.stderr.isatty()).status("Importing") as spinner:
         imported = import_log(place.root, path, form, name, lambda trials: spinner.update(f"Importing {trials:,}"))

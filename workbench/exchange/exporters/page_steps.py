@@ -38,7 +38,7 @@ class Step:
 
 def cut(text: str, longest: int = LONGEST_TEXT) -> str:
     text = text.replace("\r\n", "\n")
-    return text if len(text) <= longest else f"{text[:longest]}\n… and {len(text) - longest:,} more characters"
+    return text if len(text) <= longest else f"{text[:longest]}\n… and {counted(len(text) - longest, 'more character')}"
 
 
 def steps_of(trial: Trial) -> Iterator[Step]:

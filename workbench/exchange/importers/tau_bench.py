@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from workbench.evidence.events import Note
 from workbench.exchange.importers.log import Entry, Log, number_of, scored
 from workbench.exchange.importers.messages import read_messages
 from workbench.exchange.importers.source import listed, read_values
@@ -40,6 +41,11 @@ def _entry(record: Any) -> Entry:
     transcript = Transcript(conversation.system)
     for message in conversation.messages:
         transcript.add(_from_text_protocol(message))
+    if isinstance(actions := (info.get("task") or {}).get("actions"), list):
+        expected = [
+            f"{action['name']} {json.dumps(action.get('kwargs', {}), ensure_ascii=False)}" for action in actions
+        ]
+        transcript.record(Note(text="\n".join(["tau-bench expected:", *(expected or ["no action"])])))
     trial = transcript.trial(*planned, unknown=() if conversation.messages else ["calls"])
     if (reward := number_of(record["reward"])) is None:
         raise ValueError("its reward is not a number")

@@ -23,7 +23,7 @@ T = TypeVar("T")
 _HINT = "OpenAI or Anthropic messages, tau-bench, Harbor (ATIF) or Inspect."
 
 
-class LogPicker(Dialog[Path]):
+class LogPicker(Dialog[Path], inherit_bindings=False):
     ACTIONS = (
         Action("enter", "import", "Import the highlighted file, or look into the folder.", "take"),
         Action("tab", "complete", "Put the highlighted path in the field.", "complete"),
@@ -32,7 +32,7 @@ class LogPicker(Dialog[Path]):
         Action("up ctrl+p", "previous", "Move up.", "previous_file", bar=False),
     )
     DEFAULT_CSS = (
-        "LogPicker { & > Pane { width: 100; max-width: 96%; } & Input { margin-top: 1; } & RowList { height: 12; } }"
+        "LogPicker { & > Pane { width: 100; max-width: 96%; } & Input { margin: 1 1 0 1; } & RowList { height: 12; } }"
     )
 
     def __init__(self, root: Path, likely: list[Found]) -> None:
