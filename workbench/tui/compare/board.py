@@ -58,7 +58,8 @@ class Board(Tab):
     def __init__(self) -> None:
         super().__init__()
         self.standing: Standing | None = None
-        self.busy = False
+        self.busy = ""
+        """What is being worked out now."""
         self.care: Care | str = "Grading an agent that does nothing…"
         """Until there is any, why not."""
         self.within: str | None = None
@@ -104,10 +105,14 @@ class Board(Tab):
         standing = self.standing or Standing()
         return join(standing.baseline_name or "", standing.candidate_name or "", between=" → ")
 
-    def draw(self) -> None:
+    def draw_headline(self) -> None:
         standing = self.standing or Standing()
         self._headline.display = bool(standing.sides)
         self._headline.show(standing, self.busy)
+
+    def draw(self) -> None:
+        standing = self.standing or Standing()
+        self.draw_headline()
         self._cursors[self._drawn] = self.rows.cursor or 0
         self._drawn = (standing.candidate_name, standing.baseline_name, self.section, self.within)
         self.sheet = sheet = self._sheet()

@@ -54,12 +54,16 @@ def pair_lines(left: Half, right: Half, pair: Pair) -> Iterator[Text]:
             yield from _alone(half, event, sign, style) if event else ()
 
 
-def ending_lines(left: Half, right: Half) -> Iterator[Text]:
+def outcome_lines(left: Half, right: Half) -> Iterator[Text]:
     for half in (left, right):
         yield join((half.label, "bold"), half.verdict, (half.trial.detail, MUTED), between=" · ")
         for check in half.grade.checks if half.grade else ():
             if check.status != "passed":
                 yield join(" ", GRADE[check.status].glyph, f" {check.name}: ", (check.reason, MUTED))
+
+
+def ending_lines(left: Half, right: Half) -> Iterator[Text]:
+    yield from outcome_lines(left, right)
     yield from _values("answer", left.trial.answer, right.trial.answer)
     ends = left.timeline.position(), right.timeline.position()
     yield from _files({*ends[0].files, *ends[1].files}, ends[0].files, ends[1].files)
@@ -86,7 +90,8 @@ def _contrast(left: Half, one: Event, right: Half, other: Event) -> Iterator[Tex
 def _alone(half: Half, event: Event, sign: str, style: str) -> Iterator[Text]:
     if isinstance(event, ToolCall):
         yield join((f"{sign}{event.tool}", f"bold {style}"), " ", (as_text(event.args), style))
-        yield join(("  → ", MUTED), as_text(event.result) if event.error is None else (event.error, BAD))
+        result = as_text(event.result) if event.error is None else event.error
+        yield join(("  returned\n" if "\n" in result else "  → ", MUTED), (result, "" if event.error is None else BAD))
     elif (text := getattr(event, "text", "")) and not getattr(event, "error", None):
         yield join((f"{sign}{event.kind}: ", f"bold {style}"), (text, style))
     else:

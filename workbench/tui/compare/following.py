@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from workbench.analysis.care import suite_care
@@ -62,7 +63,7 @@ class Following(Board):
 
     def reload(self) -> None:
         self._stop.set()
-        self._stop, self._stale, self.busy = threading.Event(), False, True
+        self._stop, self._stale, self.busy = threading.Event(), False, "updating"
         self.draw()
         spawn(self, self._work_out, latest="standing")
         self._want_care()
@@ -72,7 +73,9 @@ class Following(Board):
         return self.display and self.app.screen is self.screen
 
     def _poll(self) -> None:
-        if self._in_view and not self.busy and time.monotonic() >= self._next_look:
+        if self._in_view and self.busy:
+            self.draw_headline()
+        elif self._in_view and time.monotonic() >= self._next_look:
             spawn(self, self._look, latest="look")
 
     async def _look(self) -> None:
@@ -95,12 +98,17 @@ class Following(Board):
             after = await in_thread(stamps, root, *names)
             self._stamps = {name: before.get(name, stamp) for name, stamp in after.items()}
             try:
-                standing = await in_thread(gated, self.project, standing, stop)
+                standing = await in_thread(gated, self.project, standing, partial(self._verifying, stop))
             except Abandoned:
                 return
-        self.standing, self.busy = standing, False
+        self.standing, self.busy = standing, ""
         self._next_look = time.monotonic() + min((time.monotonic() - began) * REST_FOR_WORK, 10)
         self.draw()
+
+    def _verifying(self, stop: threading.Event, case: str) -> None:
+        """From the gate's thread. The next poll shows it."""
+        until_set(stop)(case)
+        self.busy = f"verifying {case}"
 
     def _want_care(self) -> None:
         if self.section == "suite" and self._care_is_stale:

@@ -39,7 +39,7 @@ class Headline(Pane):
     def __init__(self) -> None:
         super().__init__("Release")
         self._text = Note()
-        self._standing, self._busy = Standing(), False
+        self._standing, self._busy = Standing(), ""
 
     def compose(self) -> ComposeResult:
         yield self._text
@@ -47,7 +47,7 @@ class Headline(Pane):
     def on_resize(self) -> None:
         self.show(self._standing, self._busy)
 
-    def show(self, standing: Standing, busy: bool) -> None:
+    def show(self, standing: Standing, busy: str) -> None:
         self._standing, self._busy = standing, busy
         scripted = scripted_label(standing.sides)
         self.set_title(join(*self._verdict(), scripted, between=" · "), join(*self._notes(), between=" · "))
@@ -63,7 +63,7 @@ class Headline(Pane):
             yield safe(f" {mark.symbol} {mark.word} ", f"bold reverse {mark.style}")
             yield safe(f"release {report.release}", f"bold {mark.style}")
         else:
-            yield safe("! no verdict", BAD) if self._standing.fault else safe("… asking the gate", MUTED)
+            yield safe("! no verdict", BAD) if self._standing.fault else safe(f"… gate: {self._busy}", MUTED)
 
     def _notes(self) -> Iterator[Shown]:
         standing = self._standing
@@ -91,8 +91,8 @@ class Headline(Pane):
             yield safe("No baseline, so it is gated alone. Press b for one.", MUTED)
         else:
             if not comparison.comparable:
-                first, *others = comparison.differences
-                yield safe(f"Not comparable: {first}" + f", and {len(others):,} more" * bool(others), BAD)
+                why, *others = comparison.differences
+                yield safe(f"Not comparable: {why}" + f", and {len(others):,} more" * bool(others), BAD)
             if comparison.difference:
                 yield safe(comparison.conclusion, _DIRECTIONS.get(comparison.direction, ""))
             yield from (safe(f"! {warning}", WARN) for warning in comparison.warnings[: MOST_WARNINGS * self._roomy])

@@ -44,9 +44,9 @@ def calibration_lines(calibration: Calibration) -> Iterator[Text]:
         yield safe(f"d reads {counted(len(disagreements), 'disagreement')}", WARN)
     if calibration.unjudged:
         yield safe(f"c asks it about {counted(calibration.unjudged, 'more example')}", INFO)
-    if shortfalls := calibration.shortfalls:
-        yield from (Text(), safe("Still missing", "bold"), *(safe(f"· {each}") for each in shortfalls))
     yield from (safe(f"! {warning}", WARN) for warning in calibration.warnings)
+    if shortfalls := calibration.shortfalls:
+        yield join(("Still to meet: ", "bold"), "; ".join(shortfalls))
 
 
 def disagreement_lines(calibration: Calibration) -> Iterator[Text]:

@@ -9,8 +9,9 @@ from textual.widget import Widget
 from workbench.analysis.alignment import Pair, align
 from workbench.evidence.events import Event
 from workbench.evidence.trial import Trial
+from workbench.grading.grade import Grade
 from workbench.text import counted
-from workbench.tui.compare.contrast import Half, ending_lines, pair_lines
+from workbench.tui.compare.contrast import Half, ending_lines, outcome_lines, pair_lines
 from workbench.tui.compare.full_dialog import FullDialog, prepared
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.messages import reporting, toast
@@ -73,7 +74,7 @@ class PairDialog(FullDialog[tuple[Half, int | None]]):
     )
     DEFAULT_CSS = "PairDialog { & #steps { max-height: 50%; } }"
 
-    def __init__(self, pairing: Pairing, title: Shown = "Side by side", can_open: bool = False) -> None:
+    def __init__(self, pairing: Pairing, title: Shown, can_open: bool = False) -> None:
         super().__init__("")
         self._heading = join(title, join(pairing.left.verdict, pairing.right.verdict, between=" | "), between=" · ")
         self._pairing, self._can_open = pairing, can_open
@@ -121,7 +122,10 @@ class PairDialog(FullDialog[tuple[Half, int | None]]):
         self._detail_pane.set_title(join(f"{parts}: ", (meaning, style)), legend)
         with reporting(self):
             halves = pairing.left, pairing.right
-            self._detail.show(pair_lines(*halves, pair) if pair else ending_lines(*halves))
+            lines = [*(pair_lines(*halves, pair) if pair else ending_lines(*halves))]
+            if pair and relation != "same":
+                lines += [safe(""), safe("In the end", MUTED), *outcome_lines(*halves)]
+            self._detail.show(lines)
 
     def _go_to(self, row: int) -> None:
         """With what follows in view too."""
@@ -160,6 +164,16 @@ def _cells(half: Half, event: Event | None) -> tuple[Shown, Shown]:
     return safe(str(half.steps[event.seq]) if numbered else "", MUTED), event_line(event)
 
 
-async def show_pair(node: DOMNode, left_label: str, left_trial: Trial, right_label: str, right_trial: Trial) -> None:
-    pairing = await prepared(node, lambda: Pairing(Half(left_label, left_trial), Half(right_label, right_trial)))
-    await PairDialog(pairing).ask(node)
+async def show_pair(
+    node: DOMNode,
+    left_label: str,
+    left_trial: Trial,
+    right_label: str,
+    right_trial: Trial,
+    grades: tuple[Grade | None, Grade | None] = (None, None),
+    title: Shown = "Side by side",
+) -> None:
+    pairing = await prepared(
+        node, lambda: Pairing(Half(left_label, left_trial, grades[0]), Half(right_label, right_trial, grades[1]))
+    )
+    await PairDialog(pairing, title).ask(node)

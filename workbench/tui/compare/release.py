@@ -42,7 +42,7 @@ class Reasons(Sheet[_Line]):
         if isinstance(item, Variation):
             return safe("~ Within the baseline's variation: a policy to suit", WARN)
         if isinstance(item, Reason):
-            return join("  ", join(item.place, (item.detail, MUTED), between=" "))
+            return join("  ", join(item.place, (item.detail, MUTED), between=" · "))
         first, count = item[0], f" ({len(item):,})" * (len(item) > 1)
         if first.verdict == "accepted":
             return safe(f"· {first.title}{count}", MUTED)
@@ -129,14 +129,15 @@ def _freshness(criterion: Criterion) -> Shown:
 def _gap_lines(gaps: list[Gap]) -> Iterator[Shown]:
     places: dict[str, list[str]] = {}
     for gap in gaps:
-        if gap.kind == "waived":
-            yield join((gap.what, WARN), f" is waived in {gap.oracle}: ", (gap.why, MUTED))
-        elif gap.oracle:
-            places.setdefault(gap.what, []).append(gap.oracle)
-        else:
+        if not gap.oracle:
             yield join((gap.what, WARN), (": no required check", MUTED))
+        elif gap.kind == "not covered":
+            places.setdefault(gap.what, []).append(gap.oracle)
     for place, oracles in places.items():
         yield join((place, WARN), (f" in {some_of(oracles)}", MUTED))
+    for gap in gaps:
+        if gap.kind == "waived":
+            yield join((gap.what, WARN), f" is waived in {gap.oracle}: ", (gap.why, MUTED))
 
 
 class Upkeep(Sheet[Floor | Advice]):

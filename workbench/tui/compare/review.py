@@ -26,7 +26,7 @@ from workbench.tui.kit.actions import Action
 from workbench.tui.kit.dialogs import Note, choose, confirm, tell
 from workbench.tui.kit.messages import in_thread, toast
 from workbench.tui.kit.pane import Pane
-from workbench.tui.kit.text import BAD, GOOD, MUTED, SPECIAL, WARN, Shown, bar, join, safe
+from workbench.tui.kit.text import BAD, GOOD, MUTED, SPECIAL, WARN, Shown, join, safe
 from workbench.tui.kit.textview import TextView
 from workbench.tui.tab import Tab
 from workbench.verify.calibration import PROBES, Calibration
@@ -92,7 +92,7 @@ class ReviewDialog(FullDialog[None]):
         (index, entry, _), count, session = reviewing.place, len(reviewing.entries), reviewing.session
         scripted = ("scripted", SPECIAL) if session and session.manifest.scripted else ""
         title = f"Review {index + 1:,} of {count:,}" if entry else "Review"
-        progress = join(bar(reviewing.decided / count, 10), f" {reviewing.decided:,} decided") if count else ""
+        progress = f"{reviewing.decided:,} decided, {count - reviewing.decided:,} to go" if count else ""
         self._item_pane.set_title(join(title, session.name if session else "", scripted, between=" · "), progress)
         self._material.show(self._item_lines())
         self._judge_pane.display = judge is not None and (entry is None or reviewing.judge_of(entry) is not None)
@@ -124,7 +124,7 @@ class ReviewDialog(FullDialog[None]):
         return "" if self._reviewing.place.entry else "Nothing awaits a verdict here."
 
     def at_start(self) -> str:
-        return "" if self._reviewing.place.index else "This is the first."
+        return "" if self._reviewing.place.at else "This is the first."
 
     def cannot_ask(self) -> str:
         return "The judge is being asked." if self._asking else "" if self._judge else "No oracle has a judge."
@@ -155,7 +155,7 @@ class ReviewDialog(FullDialog[None]):
 
     async def _move(self, by: int) -> None:
         async with self.turn:
-            await in_thread(self._reviewing.move_to, self._reviewing.place.index + by)
+            await in_thread(self._reviewing.move_to, self._reviewing.place.at + by)
             self._moved()
 
     async def read(self) -> None:

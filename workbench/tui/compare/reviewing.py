@@ -32,7 +32,7 @@ class Entry:
 class Place(NamedTuple):
     """What the screen shows. It is replaced whole, so that the screen never sees half of a move."""
 
-    index: int = 0
+    at: int = 0
     entry: Entry | None = None
     material: Material | str = ""
     """Or why there is none."""
@@ -59,7 +59,7 @@ class Reviewing:
 
     def catch_up(self, index: int | None = None) -> None:
         """A judge that turns calibrated needs only spot checks, so what lies ahead is asked for again."""
-        index = self.place.index if index is None else index
+        index = self.place.at if index is None else index
         self.judges = {(each.oracle, each.check): each for each in calibrations(self.project, self.cases)}
         wanted = (
             {entry.key: entry for entry in map(Entry, review_queue(self.project, self.session))} if self.session else {}

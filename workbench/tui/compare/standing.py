@@ -73,12 +73,12 @@ def compared(root: Path, choice: Choice) -> Standing:
         return Standing(name, baseline, fault=str(error))
 
 
-def gated(project: Project, standing: Standing, stop: threading.Event) -> Standing:
+def gated(project: Project, standing: Standing, progress: Callable[[str], None]) -> Standing:
     try:
         with ExitStack() as stack:
             names = filter(None, (standing.candidate_name, standing.baseline_name))
             candidate, *baseline = (stack.enter_context(open_session(project.root, name)) for name in names)
-            report = gate(project, candidate, next(iter(baseline), None), until_set(stop))
+            report = gate(project, candidate, next(iter(baseline), None), progress)
             return replace(standing, report=report, to_review=len(review_queue(project, candidate)))
     except (WorkbenchError, OSError) as error:
         return replace(standing, fault=str(error))

@@ -137,7 +137,8 @@ class Keeping(Launching):
             other := await choose(self, title, others, _trial_row, columns=columns, current=unlike)
         ) and view is self.view:
             labels = [f"{row.case} #{row.number}" for row in (this, other)]
-            await show_pair(self, labels[0], trial, labels[1], view.session.trial(other))
+            title, grades = "Side by side" + " · scripted" * view.manifest.scripted, (this.grade, other.grade)
+            await show_pair(self, labels[0], trial, labels[1], view.session.trial(other), grades, title)
 
     async def correct_category(self) -> None:
         view, row = self._in_view()[0], self._row()
