@@ -23,7 +23,7 @@ def tau(task, trial, reward=1.0, traj=CHAT, **info):
 def test_tau_bench_keeps_rewards_stops_and_the_denominator(folder):
     log = [
         tau(10, 1, 0.5),
-        tau(10, 0),
+        tau(10.0, 0.0),
         tau(2, 0, 0, [], error="boom"),
         tau(2, 1, 0, reward_info=None),
         tau(3, 0, traj=7),
@@ -87,7 +87,11 @@ def sample(name, epoch=1, score="C", **more):
         {"event": "model", "output": {"choices": [{"message": {"id": id}}], "usage": usage}} for id in ("m1", "m2", "j")
     ]
     return {
-        **{"id": name, "epoch": epoch, "input": "Q", "messages": messages, "total_time": 1.5},
+        "id": name,
+        "epoch": epoch,
+        "input": "Q",
+        "messages": messages,
+        "total_time": 1.5,
         "events": [*asked[:2], {"event": "span_begin", "type": "scorers"}, asked[2]],
         "scores": {} if score is None else {"match": {"value": score}},
         "attachments": {"a1": "seven", "a2": "Where is it?"},
@@ -189,6 +193,15 @@ def test_an_atif_trajectory_with_a_sub_agent_and_totals(folder):
     )
     assert calls_of(trial) == [("lookup", {}, "Lyon", None), ("delete", {}, "Lyon", None)]
     assert (evidence_of(trial).usage.tokens, evidence_of(trial).usage.cost) == (34, 0.25)
+
+
+@pytest.mark.parametrize(("given", "taken"), [(["one", "two"], ["one", "two"]), (["screen"], ["screen", "screen"])])
+def test_atif_results_with_no_id_find_their_calls(folder, given, taken):
+    log = trajectory()
+    log["steps"][2]["tool_calls"].append({"tool_call_id": "d", "function_name": "other", "arguments": {}})
+    log["steps"][2]["observation"]["results"] = [{"content": text} for text in given]
+    [trial] = trials_of(imported(folder, log))
+    assert [call.result for call in trial.calls] == taken
 
 
 def test_a_continuation_is_read_only_from_the_same_folder(folder):

@@ -13,7 +13,7 @@ from typing import IO, Any, Protocol
 from workbench.evidence.timeline import Timeline
 from workbench.exchange.formats import IMPORT_FORMATS
 from workbench.exchange.importers import atif, inspect_log, messages, tau_bench
-from workbench.exchange.importers.log import IMPORTED, Entry, Log
+from workbench.exchange.importers.log import IMPORTED, Entry, Log, imported_check
 from workbench.exchange.importers.source import listed, read_values, refusal, starts_with
 from workbench.grading.grade import Grade, overall
 from workbench.spec.fingerprint import fingerprint
@@ -26,6 +26,7 @@ MOST_TRIALS = 1_000_000
 LONGEST_CASE_ID = 200
 RECORDS_TO_TELL_BY = 50
 COMMIT_EVERY = 500
+_NO_SCORE = (imported_check("score", "pending", "the log holds none. Regrade the session with an oracle."),)
 
 
 class _Reader(Protocol):
@@ -188,8 +189,8 @@ def _store(
         entry: Entry = pickle.load(spool)
         entry.trial.case, entry.trial.number = name, number
         trial_id = writer.add_trial(writer.plan.slots(name)[number - 1], Timeline(entry.trial))
-        if entry.checks:
-            writer.add_grade(trial_id, Grade(overall(entry.checks), entry.checks, "", f"{IMPORTED} from {form}"))
+        checks = entry.checks or _NO_SCORE
+        writer.add_grade(trial_id, Grade(overall(checks), checks, "", f"{IMPORTED} from {form}"))
         if stored % COMMIT_EVERY == 0:
             writer.commit()
         tick()

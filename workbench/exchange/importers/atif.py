@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from workbench.errors import InvalidFiles
-from workbench.evidence.events import Event, ModelStep, Note, ToolCall
+from workbench.evidence.events import ModelStep, Note, ToolCall
 from workbench.evidence.trial import Stop, Trial
 from workbench.exchange.importers.log import Entry, Log, imported_check, number_of, scored, time_of
 from workbench.exchange.importers.source import Record, items_of, listed, read_values, refusal
@@ -190,9 +190,7 @@ class _Steps:
             transcript.system = f"{transcript.system}\n\n{text}".strip()
         elif text:
             transcript.record(Note(text=f"To a sub-agent: {text}" if delegated else text))
-        for result in results:
-            if result.get("content") is not None or result.get("source_call_id"):
-                self._add_result(result, requests)
+        self._add_results(results, requests)
         for event in transcript.events[before:]:
             event.inherited = "case" if ours.get("history") else ""
         if (at := time_of(step.get("timestamp"))) is not None:
@@ -200,17 +198,26 @@ class _Steps:
             for event in transcript.events[before:]:
                 event.at = max(0.0, at - self.times[0])
 
-    def _add_result(self, result: Any, requests: list[CallRequest]) -> None:
-        text, ours, call_id = wire.text_of(result.get("content")), _ours(result), result.get("source_call_id")
-        if not call_id and not requests:
+    def _add_results(self, results: list[Any], requests: list[CallRequest]) -> None:
+        """Those with no id go to the calls in order. A single one is the output of them all, as a screen is."""
+        named = {str(result["source_call_id"]) for result in results if result.get("source_call_id")}
+        waiting = [request.id for request in requests if request.id not in named]
+        unnamed = [each for each in results if not each.get("source_call_id") and each.get("content") is not None]
+        for result in (result for result in results if result.get("source_call_id")):
+            self._add_result(result, [str(result["source_call_id"])])
+        for index, result in enumerate(unnamed):
+            self._add_result(result, waiting if len(unnamed) == 1 else waiting[index : index + 1])
+
+    def _add_result(self, result: Any, call_ids: list[str]) -> None:
+        text, ours = wire.text_of(result.get("content")), _ours(result)
+        if not call_ids:
             self.transcript.record(Note(text=text))
             return
         extra = result.get("extra") or {}
         failed = ours.get("error") or extra.get("is_error") or extra.get("tool_result_is_error")
         value = None if failed else as_json(json.loads(text)) if ours.get("json") else text if ours else result_of(text)
-        # With no id, one result may be the output of all the step's calls, as a terminal's screen is.
-        for each in [str(call_id)] if call_id else [request.id for request in requests]:
-            event: Event = self.transcript.answer_call(each, value, text if failed else None)
+        for call_id in call_ids:
+            event = self.transcript.answer_call(call_id, value, text if failed else None)
             if isinstance(event, ToolCall) and ours.get("approval") in ("granted", "denied"):
                 event.approval = ours["approval"]
 

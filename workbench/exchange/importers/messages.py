@@ -53,22 +53,27 @@ def read_messages(request: Any) -> Conversation:
     return Conversation("\n\n".join(filter(None, system)), tuple(messages))
 
 
+def _role(message: Any) -> str:
+    role = str(message["role"]).strip().lower()
+    return _ROLES.get(role, role)
+
+
 def _batches(items: list[Any]) -> Iterator[tuple[Api, list[Any]]]:
     for number, item in enumerate(items, 1):
         if not isinstance(item, dict) or not ("role" in item or "type" in item):
             raise ValueError(f'message {number} has no "role"')
         if "role" not in item and not is_message(item):
             raise ValueError(f'message {number} has no "role", and the unknown type {json.dumps(item["type"])}')
-        if "role" in item and _ROLES.get(item["role"], item["role"]) not in _KNOWN_ROLES:
+        if "role" in item and _role(item) not in _KNOWN_ROLES:
             raise ValueError(f"message {number} has the unknown role {json.dumps(item['role'])}")
     if any("role" not in item for item in items):
-        yield "responses", items
+        yield "responses", [{**item, "role": _role(item)} if "role" in item else item for item in items]
         return
     for item in items:
         blocks = item["content"] if isinstance(item.get("content"), list) else []
         anthropic = any(isinstance(block, dict) and block.get("type") in _ANTHROPIC_BLOCKS for block in blocks)
         api: Api = "anthropic" if anthropic and not item.get("tool_calls") else "openai"
-        yield api, [{**item, "role": _ROLES.get(item["role"], item["role"])}]
+        yield api, [{**item, "role": _role(item)}]
 
 
 def read(log: Log) -> Iterator[Entry]:

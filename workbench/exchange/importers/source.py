@@ -18,6 +18,7 @@ MOST_RECORD_SIZE = 256 * 2**20
 MOST_UNPACKED_BYTES = 4 * 2**30
 MOST_GZIP_RATIO, ANY_RATIO_BELOW = 200, 64 * 2**20
 _SPACE = re.compile(r"[ \t\r\n]*")
+_LAST_TOKEN = re.compile(r"[\w.+\\-]{0,8}\s*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_UTF8 = "it is not UTF-8 text. Save it as UTF-8."
 
@@ -141,9 +142,8 @@ def _documents(path: Path, text: str) -> Iterator[Record]:
         try:
             value, end = decoder.raw_decode(text, position)
         except json.JSONDecodeError as fault:
-            cut = text[position] in "[{" and (
-                fault.msg.startswith("Unterminated") or len(text[fault.pos :].strip()) < 6
-            )
+            unfinished = fault.msg.startswith("Unterminated") or _LAST_TOKEN.fullmatch(text, fault.pos)
+            cut = text[position] in "[{" and unfinished
             what = "the file is cut off. Copy it again" if cut else "this is not JSON, so it is no log that can be read"
             raise refusal(path, f"{what} ({_explained(fault)}).", fault.lineno) from None
         except (ValueError, RecursionError) as fault:

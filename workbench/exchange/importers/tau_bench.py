@@ -28,10 +28,11 @@ def read(log: Log) -> Iterator[Entry]:
 
 
 def _planned(record: Any) -> tuple[str, int] | None:
-    if not isinstance(record, dict) or type(record.get("task_id")) not in (int, str):
+    if not isinstance(record, dict) or type(record.get("task_id")) not in (int, float, str):
         return None
-    index = record.get("trial")
-    return str(record["task_id"]), index + 1 if isinstance(index, int) and index >= 0 else 0
+    # A file that went through a data frame spells its whole numbers as 1.0.
+    index = wire.count(number_of(record.get("trial")))
+    return str(record["task_id"]).removesuffix(".0"), 0 if index is None else index + 1
 
 
 def _entry(record: Any) -> Entry:
