@@ -113,7 +113,7 @@ class Example(ResultSheet):
             yield Line(
                 ("before", path),
                 safe(f"  {path}", MUTED),
-                safe("named in the prompt; enter fills it in", MUTED),
+                safe("named in the prompt: enter, if it is there at the start", MUTED),
                 about,
                 partial(self._edit_start, path),
                 "fill in",
@@ -143,7 +143,7 @@ class Example(ResultSheet):
             yield Line(
                 ("after", path),
                 safe(f"  {path}", MUTED),
-                safe("if the agent creates it, enter", MUTED),
+                safe("enter, if the agent is to create it", MUTED),
                 about,
                 partial(self.edit_result, path, "go"),
                 "fill in",

@@ -196,7 +196,13 @@ class Form(Sheet[Keys]):
         if in_editor or is_file or len(text) > _LONGEST_INLINE or "\n" in text or visible(text) != text:
             filename = str(path[-1]) if is_file else ".a.json" if shape.kind.startswith("json") else ""
             await edit_text(
-                self, spell(path[-2:]), text, filename=filename, hint=field.help, validate=faults, keep=keep
+                self,
+                filename if is_file else spell(path[-2:]),
+                text,
+                filename=filename,
+                hint=field.help,
+                validate=faults,
+                keep=keep,
             )
         else:
             names = () if isinstance(path[-1], str) and field.key != path[-1] else self._names(field)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import isawaitable
 from typing import ClassVar, TypeVar
 
 from textual.containers import Vertical
-from textual.events import DescendantFocus, Paste
+from textual.events import Paste
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input
@@ -95,6 +96,7 @@ class Sheet(Dialog[T]):
                 yield offer
 
     def on_mount(self) -> None:
+        self.app.clear_notifications()  # One would cover the line for problems.
         self.redraw(self._start)
 
     def redraw(self, key: Hashable = None) -> None:
@@ -194,16 +196,19 @@ class Sheet(Dialog[T]):
     def on_input_submitted(self) -> None:
         self.end_typing()
 
-    def on_descendant_focus(self, event: DescendantFocus) -> None:
-        if self._typing and self.focused is not self._field and not self.end_typing():
-            self.set_focus(self._field)
+    def on_descendant_focus(self) -> None:
+        if self._typing and self.focused is not self._field:
+            self.end_typing()
+            if self._typing:
+                self.set_focus(self._field)
 
     def end_typing(self) -> bool:
-        """Whether nothing is left in the field."""
+        """Whether that is the end of it: the text was taken, and asks for nothing more."""
         if (typing := self._typing) and self._acceptable(text := self._field.value):
             self.stop_typing()
-            rest = typing.accept(text)
-            spawn(self.app, lambda: do(lambda: rest))
+            if isawaitable(rest := typing.accept(text)):
+                spawn(self.app, lambda: rest)
+                return False
         return self._typing is None
 
     def stop_typing(self) -> None:

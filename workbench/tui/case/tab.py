@@ -117,7 +117,8 @@ class CaseTab(Tab):
         saves: list[Saved] = []
         yield Editor(self, self.project, self.case, saves.append)
         for saved in saves:
-            await self.saved(saved)
+            if saved.before != saved.after:  # A second press of the save key changes nothing.
+                await self.saved(saved)
 
     async def saved(self, saved: Saved, select: str | None = None) -> None:
         self._done.append(saved)
@@ -180,6 +181,7 @@ class CaseTab(Tab):
             async with self._editing() as editor:
                 path = await editor.add(noun, files[noun])
             self._show(path and (noun, *path))
+            self._list.focus()
 
     async def duplicate(self) -> None:
         await self._name_anew("Copy", manage.duplicate_case, manage.duplicate_oracle)
