@@ -62,7 +62,8 @@ class Offer(NamedTuple):
                     try:
                         await rest
                     finally:
-                        app.refresh_bindings()
+                        if app.screen_stack:  # The app may have ended with a dialog open.
+                            app.refresh_bindings()
 
                 spawn(app, finish)
         app.refresh_bindings()
