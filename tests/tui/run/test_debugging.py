@@ -80,6 +80,15 @@ async def test_an_outage_a_result_and_a_message_reach_the_model(folder):
     assert said[-3:] == ["Error: 503: service unavailable", "made up", "Go on."]
 
 
+async def test_a_step_too_many_does_nothing(demo):
+    async with open_app(demo.root) as pilot:
+        await run_once(pilot, "D")
+        for waiting in ("‖ read_file", "‖ write_file", "success 1/1"):
+            await see(pilot, waiting)
+            await press(pilot, "n")
+        await see(pilot, "This trial has ended.")
+
+
 async def test_approvals_of_concurrent_trials_queue(folder):
     folder.theme(tools=[{"name": "write_file", "approval": "ask"}])
     folder.script("demo", write(DARK), answer())

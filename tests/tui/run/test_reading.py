@@ -51,6 +51,24 @@ async def test_one_key_keeps_a_trial_as_a_sample(ran):
     assert (sample.expect, sample.files, sample.answer) == ("wrong", {"config.json": MOVED}, "It is dark.")
 
 
+@pytest.mark.parametrize("key", ["N", "K"])
+async def test_one_key_begins_a_case_from_a_trial_or_a_step(ran, key):
+    async with open_app(ran.root) as pilot:
+        await pilot.app.tab.open_session("demo", "theme", 2, step=2)
+        await press(pilot, key)
+        await see(pilot, "What should have happened?")
+
+
+async def test_a_trial_is_shown_beside_one_with_the_other_outcome(ran):
+    async with open_app(ran.root, size=(140, 40)) as pilot:
+        await pilot.app.tab.open_session("demo", "theme", 3)
+        await press(pilot, "v")
+        await see(pilot, "Beside theme #3", "▸theme #1")
+        await press(pilot, "enter")
+        await see_no(pilot, "Beside theme #3")
+        await see(pilot, "theme #1", "theme #3", "It is dark.")
+
+
 async def test_search_finds_the_bad_conversation_of_an_imported_log(folder):
     def conversation(number):
         said = "我要退款, CAFÉ" if number == 77 else "Hello."

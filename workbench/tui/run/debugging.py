@@ -50,6 +50,7 @@ class Debugging(Launching):
         self._noticed: set[Pause] = set()
         self._put_off: set[Pause] = set()
         self._asking = False
+        self._stepped: object = None
 
     @property
     def _debugger(self) -> Debugger:
@@ -120,6 +121,11 @@ class Debugging(Launching):
         live = self.runner and self.planned and self.planned.live
         return self.is_paused() or bool(live and self.planned and self._debugger.is_stepping(self.planned.slot))
 
+    def is_stepping(self) -> bool:
+        """Also once the trial has been stepped to its end, where one more press should do nothing."""
+        stepped = self.planned is not None and self._stepped == (self.view, self.planned.slot)
+        return self.is_debugging() or (stepped and not self.any_paused())
+
     def any_paused(self) -> bool:
         return bool(self.runner and self.view and self.view.pauses)
 
@@ -133,7 +139,9 @@ class Debugging(Launching):
         return "This call awaits your word: y approves it and d denies it." if self._pause and self._pause.asks else ""
 
     def cannot_step(self) -> str:
-        return self.cannot_go_on() if self._pause else "It is on its way to the next call."
+        if self._pause:
+            return self.cannot_go_on()
+        return "It is on its way to the next call." if self.planned and self.planned.live else "This trial has ended."
 
     def _refusal(self, choice: Choice) -> str:
         return self._pause.refusals.get(choice, "") if self._pause else "It is on its way to the next call."
@@ -162,7 +170,9 @@ class Debugging(Launching):
         toast(self, "It will pause before its next tool call.")
 
     def step(self) -> None:
-        self._debugger.step(self._paused())
+        pause = self._paused()
+        self._debugger.step(pause)
+        self._stepped = (self.view, pause.slot)
 
     def go_on(self) -> None:
         assert self.planned

@@ -106,7 +106,7 @@ def fact_lines(trace: Trace, event: Event | None) -> Iterator[Text]:
 
 
 class DetailPane(Pane):
-    DEFAULT_CSS = "DetailPane Note { height: 3; }"
+    DEFAULT_CSS = "DetailPane Note { height: 4; }"
 
     def __init__(self, title: str = "Detail") -> None:
         super().__init__(title)
@@ -139,6 +139,7 @@ class TraceDialog(Dialog[int]):
     TraceDialog {
         & #spans { height: 2fr; }
         & DetailPane { height: 3fr; border: none; border-top: solid $border-blurred; }
+        & DetailPane Note { height: 3; }
         & DetailPane:focus-within { border: none; border-top: heavy $border; }
         & KeyBar { margin-top: 0; }
     }

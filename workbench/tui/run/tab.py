@@ -20,19 +20,19 @@ from workbench.tui.run.sessions import choose_session
 from workbench.tui.run.view import SessionView
 
 _PAUSED = (
-    ("n", "step", "Make the paused call, and pause before the next.", "step", "cannot_step"),
-    ("c", "continue", "Let the paused trial go on to its next breakpoint.", "go_on", "cannot_go_on"),
-    ("e", "edit call", "Edit the arguments of the paused call.", "edit_call", "cannot_edit"),
-    ("y", "approve", "Approve the paused call, whatever the case says.", "approve", "cannot_approve"),
-    ("d", "deny", "Deny the paused call.", "deny", "cannot_deny"),
-    ("i", "result", "Give a result in place of the paused call's.", "give_result", "cannot_give_result"),
-    ("!", "error", "Give an error in its place, to rehearse an outage.", "give_error", "cannot_give_error"),
-    ("M", "message", "Send the paused trial's model a message.", "send_message", "cannot_send"),
+    ("c", "continue", "Paused: go on to the next breakpoint.", "go_on", "cannot_go_on"),
+    ("e", "edit call", "Paused: edit the call's arguments.", "edit_call", "cannot_edit"),
+    ("y", "approve", "Paused: approve the call, whatever the case says.", "approve", "cannot_approve"),
+    ("d", "deny", "Paused: deny the call.", "deny", "cannot_deny"),
+    ("i", "result", "Paused: give a result in place of the tool's.", "give_result", "cannot_give_result"),
+    ("!", "error", "Paused: give an error instead, to rehearse an outage.", "give_error", "cannot_give_error"),
+    ("M", "message", "Paused: send the model a message.", "send_message", "cannot_send"),
 )
 
 
 class RunTab(Debugging, Keeping, Finding):
     ACTIONS = (
+        Action("n", "step", "Paused: make the call, and pause before the next.", "step", "cannot_step", "is_stepping"),
         *(Action(*row, when="is_debugging") for row in _PAUSED),
         Action("c n", "go to paused", "Go to a trial that is paused.", "go_to_paused", when="other_paused"),
         Action("C", "continue all", "Let every paused trial go on.", "all_go_on", when="any_paused"),
