@@ -228,6 +228,7 @@ def _messages(request, text, calls):
 
 
 _ROUTES = {
+    "/v1/embeddings": (lambda request: request["input"], None),  # It is answered with a `Raw`.
     "/v1/chat/completions": (_check_chat, _chat),
     "/v1/responses": (_check_responses, _responses),
     "/v1/messages": (_check_messages, _messages),

@@ -97,6 +97,8 @@ class ToolCall(Change):
     approval: Literal["granted", "denied"] | None = None
     own: bool = False
     """The agent ran this tool itself, and the call was rebuilt from its model traffic."""
+    unconfirmed: bool = False
+    """The model asked for it, and no result came back, so the agent may never have made it."""
 
 
 @dataclass(slots=True, kw_only=True)

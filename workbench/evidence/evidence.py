@@ -21,6 +21,8 @@ class Call:
     result: Any = None
     error: str | None = None
     approval: Literal["granted", "denied"] | None = None
+    unconfirmed: bool = False
+    """A model asked the agent to make it, and nothing shows that it did."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -100,7 +100,8 @@ class Timeline:
             self._latest.advance(event)
             if event.inherited != "case":
                 if isinstance(event, ToolCall):
-                    self._calls.append(Call(event.tool, event.args, event.result, event.error, event.approval))
+                    call = Call(event.tool, event.args, event.result, event.error, event.approval, event.unconfirmed)
+                    self._calls.append(call)
                 elif isinstance(event, UserMessage):
                     self._messages.append(event.text)
             if self._latest.events % CHECKPOINT_EVERY == 0:

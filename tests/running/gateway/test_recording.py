@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from tests.support.model_server import each_trial, in_order
+from tests.support.model_server import Raw, each_trial, in_order
 from tests.support.needs import needs_sandbox
 from tests.support.programs import STUB, command_trial, model_steps, notes, python_trial, said, shell_trial
 from tests.support.projects import DARK, LIGHT, READ, answer, call, write
+from tests.support.runs import run_session
 from workbench.evidence.requests import request_at
 
 pytestmark = needs_sandbox
@@ -43,6 +44,7 @@ def test_steps_and_own_calls_are_rebuilt(folder, serve, api):
 def test_the_official_sdks_stream_through_it(folder, serve):
     trial = python_trial(folder, SDK_STREAMS, base_url=serve(in_order(answer("Hello."))).url)
     assert said(trial) == [step.text for step in model_steps(trial)] == ["Hello."] * 3
+    assert (model_steps(trial)[0].input_tokens, notes(trial).count("include_usage")) == (None, 1)
 
 
 def test_reused_ids_and_a_last_call_without_a_result(folder, serve):
@@ -93,3 +95,34 @@ def test_an_agent_that_never_uses_the_gateway_is_not_observed(folder, serve):
     folder.theme(agent_tools=["drop_table"])
     trial = shell_trial(folder, "true", base_url=serve(in_order(answer())).url)
     assert trial.start.unseen_tools == {"drop_table"} and "No request reached" in notes(trial)
+
+
+@pytest.mark.parametrize(
+    ("steps", "grade"),
+    [
+        ([call("read_file", path="config.json", last=True)], "error"),
+        ([READ, call("read_file", path="config.json", last=True)], "passed"),
+        ([call("write_file", path="c", content="x", last=True)], "passed"),
+    ],
+    ids=["never reported", "an earlier one was", "its change was seen"],
+)
+def test_a_call_that_was_only_asked_for_meets_no_expectation(folder, serve, steps, grade):
+    folder.oracle("theme", {"kind": "calls", "expect": [steps[0]["tool"]]})
+    command = ["python", "outsider.py", "openai"]
+    folder.agent("a", kind="command", command=command, base_url=serve(each_trial(*steps)).url)
+    with run_session(folder, "a") as session:
+        assert session.row("theme", 1).grade.status == grade
+
+
+def test_embeddings_pass_uncharged_and_their_outage_is_not_the_agents(folder, serve):
+    source = """
+        from outsider import converse, post
+        def run(trial):
+            return post("/embeddings", {"model": "e", "input": "hi"}).read().decode() + converse("openai")
+    """
+    folder.theme(budget={"model_requests": 1})
+    server = serve(in_order(Raw(200, {"data": [[0.5]]}), answer("!"), 503))
+    trial = python_trial(folder, source, base_url=server.url)
+    assert (trial.stop, trial.answer, server.paths[0]) == (None, '{"data": [[0.5]]}!', "/v1/embeddings")
+    assert "count toward no budget" in notes(trial)
+    assert python_trial(folder, source, base_url=server.url).stop == "model_error"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from workbench.evidence.evidence import Call, Evidence
+from workbench.evidence.evidence import Call, Evidence, Unobserved
 from workbench.grading.grader import Grading
 from workbench.grading.matching import largest_matching, met_exactly, met_in_order
 from workbench.grading.outcome import PASSED, Outcome, unseen_calls
@@ -16,7 +16,8 @@ from workbench.text import counted, one_line
 
 def run(check: CallsCheck, evidence: Evidence, oracle: Oracle, grading: Grading) -> Outcome:
     evidence.need("calls")
-    faults = [*_excesses(check, evidence), *_Expectations(check, evidence, oracle).faults()]
+    expectations = _Expectations(check, evidence, oracle)
+    faults = [*_excesses(check, evidence), *expectations.faults()]
     if faults:
         cause = next((fault.cause for fault in faults if fault.cause), faults[0].cause)
         return Outcome("failed", listed(each.reason for each in faults), all(each.undone for each in faults), cause)
@@ -25,6 +26,11 @@ def run(check: CallsCheck, evidence: Evidence, oracle: Oracle, grading: Grading)
         needed |= evidence.unseen_tools - evidence.readonly_tools
     if unseen := needed & evidence.unseen_tools:
         raise unseen_calls(unseen)
+    if tool := expectations.unconfirmed():
+        raise Unobserved(
+            f"the model asked for {tool}, and nothing shows that the agent made the call. "
+            "If asking is enough, as for a call that signs off, check it with an `expr`"
+        )
     return PASSED
 
 
@@ -70,6 +76,15 @@ class _Expectations:
                 yield Outcome("failed", f"step {stray + 1}, {self.calls[stray].tool}, is not expected there")
             elif complete and count < len(met):
                 yield Outcome("failed", f"{self.expect[count].tool} was called out of turn")
+
+    def unconfirmed(self) -> str | None:
+        """The tool of an expectation that holds only if a call whose result never came back was made."""
+        seen = [[index for index in fit if not self.calls[index].unconfirmed] for fit in self.fits]
+        if seen == self.fits:
+            return None
+        met = len(largest_matching(seen)) if self.check.order == "any" else met_in_order(seen)
+        doubtful = (each.tool for each, fit, sure in zip(self.expect, self.fits, seen, strict=True) if fit != sure)
+        return next(doubtful) if met < len(seen) else None
 
     def _acts(self, tool: str) -> bool:
         return tool not in self.readonly and tool not in self.unseen

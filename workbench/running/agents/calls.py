@@ -99,6 +99,7 @@ class Calls:
                 call.error = "The agent did not call the patched function." + (f" {report.text}" if report else "")
             elif report is None:
                 call.error = request.malformed or unreported_error
+                call.unconfirmed = call.error is None
             elif report.is_error or request.malformed:
                 call.error = report.text or "The call failed."
             else:
@@ -107,7 +108,8 @@ class Calls:
             scene.held += len(repr((call.args, call.result, call.error)))
             try:
                 if asked is ended[-1]:  # Of several calls, it is only known that the changes were made by the last.
-                    await scene.fill_in_changes(call)
+                    changed = await scene.fill_in_changes(call)
+                    call.unconfirmed &= not (changed and len(ended) == 1)
             finally:
                 calls.append(scene.record(call, asked.began))
             if report is None and call.error is None:

@@ -45,12 +45,8 @@ class Relay:
 
     async def ask(self, api: Api, sent: Json, body: bytes, hold: bool) -> Reply | Fault:
         reader, endpoint, upstream = ResponseReader(api, sent), self._endpoint, self._upstream
-        if fault := await self.fetch(body, reader, hold):
+        if fault := await self._fetch(body, reader, hold) or self._refusal(reader, str(sent.get("model"))):
             return fault
-        if not 200 <= self._status < 300:
-            wait = asked_wait(self._headers, time.time())
-            fault = diagnosis.of_status(self._status, bytes(reader.body), wait, endpoint, str(sent.get("model")))
-            return self._failed(fault) if self._status < 400 else fault
         try:
             reply = reader.reply()
         except UnreadableTraffic as error:
@@ -60,7 +56,12 @@ class Relay:
         upstream.has_answered = True
         return replace(reply, cost=await upstream.cost(reply))
 
-    async def fetch(self, body: bytes, reader: ResponseReader, hold: bool) -> Fault | None:
+    async def pass_on(self, body: bytes, model: str) -> Fault | None:
+        """A request that is no step of the conversation."""
+        reader = ResponseReader("openai")
+        return await self._fetch(body, reader, hold=True) or self._refusal(reader, model)
+
+    async def _fetch(self, body: bytes, reader: ResponseReader, hold: bool) -> Fault | None:
         request, endpoint = self._request, self._endpoint
         self._unsent.clear()
         try:
@@ -113,6 +114,13 @@ class Relay:
         except ConnectionError:
             return False
         return ending is None
+
+    def _refusal(self, reader: ResponseReader, model: str) -> Fault | None:
+        if 200 <= self._status < 300:
+            return None
+        wait = asked_wait(self._headers, time.time())
+        fault = diagnosis.of_status(self._status, bytes(reader.body), wait, self._endpoint, model)
+        return self._failed(fault) if self._status < 400 else fault
 
     def _failed(self, fault: Fault) -> Fault:
         """There is nothing of the server's that can be passed on, unless its stream has begun."""

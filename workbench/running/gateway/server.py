@@ -16,7 +16,7 @@ from workbench.models import wire
 from workbench.models.diagnosis import Fault
 from workbench.models.failures import UnreadableTraffic
 from workbench.models.messages import Conversation, Reply, User
-from workbench.models.traffic import Api, ResponseReader, read_request, write_response
+from workbench.models.traffic import Api, read_request, write_response
 from workbench.models.wire import Json
 from workbench.running.agents.calls import Asked, Calls
 from workbench.running.agents.errands import MOST_MESSAGE_BYTES, Errands
@@ -31,7 +31,7 @@ from workbench.text import one_line
 
 MOST_REFUSALS_NOTED = 5
 _MODEL_ROUTES: dict[str, Api] = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
-_FREE_ROUTES = re.compile(r"POST /messages/count_tokens|POST /responses/input_tokens|GET /models(/\w[\w.:@-]*)?")
+_SIDE_ROUTES = re.compile(r"POST /(embeddings|messages/count_tokens|responses/input_tokens)|GET /models(/\w[\w.:@-]*)?")
 # What aiohttp would log, such as a request that is not HTTP, must not be printed over the screen.
 _SILENT = logging.Logger("workbench.gateway", logging.CRITICAL + 1)
 
@@ -66,9 +66,10 @@ class Gateway:
             return self._refuse(401, "The request lacks the trial's token, which is in OPENAI_API_KEY.")
         route = re.sub(r"^(/+v1(?=/))*/+", "/", request.path).rstrip("/")
         api = _MODEL_ROUTES.get(route) if request.method == "POST" else None
-        if not api and not _FREE_ROUTES.fullmatch(f"{request.method} {route}"):
+        if not api and not _SIDE_ROUTES.fullmatch(f"{request.method} {route}"):
             asked = one_line(f"{request.method} {request.path}")
-            return self._refuse(404, f"The gateway passes on chat completions, responses and messages, not {asked}.")
+            passed_on = "chat completions, responses, messages and embeddings"
+            return self._refuse(404, f"The gateway passes on {passed_on}, not {asked}.")
         try:
             body = await request.clone(client_max_size=MOST_MESSAGE_BYTES).read()
         except web.HTTPRequestEntityTooLarge:
@@ -86,7 +87,9 @@ class Gateway:
         is_anthropic = route.startswith("/messages") or (api is None and "anthropic-version" in request.headers)
         relay = Relay(request, self._upstream, "anthropic" if is_anthropic else "openai", route)
         if api is None:
-            await relay.fetch(body, ResponseReader("openai"), hold=True)
+            fault = await relay.pass_on(body, str((_json_object(body) or {}).get("model")))
+            if route == "/embeddings":
+                self.steps.embedded(fault)
             return await relay.finish()
         if (parsed := _json_object(body)) is None:
             return self._refuse(400, "The request is not a JSON object.")

@@ -16,6 +16,8 @@ from workbench.running.scene import Scene, Stopped
 
 # So many failures in a row end the trial, however patiently the agent would go on.
 MOST_FAILURES, MOST_SETUP_FAILURES = 50, 3
+_NO_USAGE = 'Tokens and cost are unknown. A stream reports them if asked, with stream_options={"include_usage": true}.'
+_UNCOUNTED = "The agent asked for embeddings. They count toward no budget, and are not in its tokens or cost."
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Steps:
         self._one_ended = asyncio.Event()
         self._failures: list[_Failure] = []
         """Those that no later request has made good."""
+        self._embedding_fault: Fault | None = None
+        self._noted: set[str] = set()
         self._has_replied = False
         self.has_been_asked = False
         self.overdrawn: Stopped | None = None
@@ -76,8 +80,16 @@ class Steps:
         note_usage(step, reply)
         standing = [failure for failure in self._failures if failure.at > began]
         step.retries, self._failures = len(self._failures) - len(standing), standing
-        self._has_replied = True
-        return self._record(step, reply.sent, began)
+        self._has_replied, self._embedding_fault = True, None
+        self._record(step, reply.sent, began)
+        if reply.input_tokens is None and reply.sent.get("stream") and "stream_options" not in reply.sent:
+            self._note_once(_NO_USAGE)
+        return step
+
+    def embedded(self, fault: Fault | None) -> None:
+        """Embeddings are no model step, but an agent cannot go on without them either."""
+        self._embedding_fault = fault
+        self._note_once(_UNCOUNTED)
 
     def failed(self, fault: Fault, sent: Json) -> None:
         """A failed request is not charged."""
@@ -90,7 +102,7 @@ class Steps:
     def take_the_blame(self, ending: BaseException) -> None:
         """An agent that crashes or runs out of time for want of a reply is not at fault."""
         if not self._scene.stopped and getattr(ending, "stop", "agent_crashed") == "agent_crashed":
-            self._scene.stopped = self.overdrawn or self._outage()
+            self._scene.stopped = self.overdrawn or self._outage() or _lost_to(self._embedding_fault)
         self._note_failures()
 
     def end_turn(self) -> None:
@@ -107,15 +119,17 @@ class Steps:
         return bool(self._under_way) and (is_full or budget.tokens is not None or budget.cost is not None)
 
     def _outage(self) -> Stopped | None:
-        """None where the server refused the request for what it held, which is the agent's doing."""
-        if not self._failures or not ((fault := self._failures[-1].fault).passing or fault.fix):
+        if not self._failures or not (stopped := _lost_to(self._failures[-1].fault)):
             return None
-        detail = f"{fault.reason.rstrip('.')}. {fault.fix}".rstrip()
-        stopped = Stopped("model_error", detail, setup=bool(fault.fix))
         last, self._failures = self._failures[-1], []
         if self._scene.timeline.position().model_requests + self._under_way < self._scene.budget.model_requests:
-            self._record(ModelStep(error=detail), last.sent, last.at)
+            self._record(ModelStep(error=stopped.detail), last.sent, last.at)
         return stopped
+
+    def _note_once(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self._scene.record(Note(parent=self._calls.turn, text=text))
 
     def _note_failures(self) -> None:
         for failure in self._failures:
@@ -127,3 +141,10 @@ class Steps:
         step.parent, step.sent, self._previous = self._calls.turn, request_difference(self._previous, sent), sent
         self._scene.held += len(repr((step.sent, step.text, step.calls)))
         return self._scene.record(step, began)
+
+
+def _lost_to(fault: Fault | None) -> Stopped | None:
+    """None where the server refused the request for what it held, which is the agent's doing."""
+    if fault is None or not (fault.passing or fault.fix):
+        return None
+    return Stopped("model_error", f"{fault.reason.rstrip('.')}. {fault.fix}".rstrip(), setup=bool(fault.fix))
