@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from workbench.evidence.events import Note
 from workbench.running.disk_workspace import DiskWorkspace
 from workbench.running.scene import Scene
+from workbench.running.secrecy import private_elsewhere
 from workbench.sandbox.box import Sandbox
 from workbench.sandbox.scratch import RunFolder, remove_tree, short_parent, temporary_parent
 from workbench.spec.project import Project
@@ -53,7 +54,7 @@ class Rigging:
         # What does not exist when a sandbox starts is not masked, and could be read once it does.
         for name in ("sessions", ".workbench"):
             (self._project.root / name).mkdir(exist_ok=True)
-        return (*self._project.sources.hidden, self._root.path)
+        return (*self._project.sources.hidden, *private_elsewhere(self._project.root), self._root.path)
 
     @cached_property
     def _root(self) -> RunFolder:

@@ -3,9 +3,11 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from workbench.grading.grade import Grade
+from workbench.running.secrecy import linked_oracles
 from workbench.running.snapshot import Signature, signature
 from workbench.text import one_line
 
@@ -15,6 +17,7 @@ _EDITORS_FILES = (".swp", ".swx", "~", ".DS_Store")
 class OracleWatch:
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._folders = [root / "oracles", *linked_oracles(root)]
         self._at_first = self._signatures()
         self._changed = ""
 
@@ -35,7 +38,7 @@ class OracleWatch:
 
     def _signatures(self) -> dict[str, Signature]:
         found = {}
-        for folder, inner, names in os.walk(self._root / "oracles"):
+        for folder, inner, names in chain.from_iterable(map(os.walk, self._folders)):
             inner[:] = set(inner) - {"__pycache__"}  # Bytecode is never read from there.
             for name in names:
                 with suppress(OSError):
