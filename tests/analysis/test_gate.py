@@ -258,3 +258,21 @@ def test_many_cases_with_one_reason_are_one_paragraph(folder):
     assert (result.exit_code, result.stdout.count("below min_success"), "and 3 more" in result.stdout) == (1, 1, True)
     assert result.stdout.splitlines()[-1] == "✗ rejected · release blocked · scripted"
     assert len(cli_json(folder, "gate", "a")["reasons"]) == 8
+
+
+def test_the_report_opens_with_grades_and_successes_apart(folder):
+    folder.theme(budget={"model_requests": 2})
+    ran(folder, *GOOD, name="base", trials=3)
+    ran(folder, only(OUTAGE, 3), write(DARK), write(DARK), answer(), name="cand", trials=3)
+    shown = " ".join(cli(folder, "gate", "cand", "--baseline", "base").stdout.replace("█", "").replace("░", "").split())
+    assert "grade passed 100% 3/3 67% 2/3 success 100% 3/3 0% 0/3 1 case regressed." in shown
+    assert "? incomplete 2/3" in shown and "`workbench show cand theme 1`" in shown
+    assert cli_json(folder, "gate", "cand", "--explain")["metrics"]
+
+
+def test_a_sandbox_that_was_off_is_recorded_for_any_agent(folder):
+    folder.theme()
+    folder.set(sandbox=False)
+    session = ran(folder, *GOOD)
+    assert rules(folder, session) == "needs_review no_sandbox"
+    assert rules(folder, session, allow_no_sandbox=True) == "accepted"

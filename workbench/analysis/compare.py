@@ -207,10 +207,13 @@ def _conclude(cases: Sequence[CaseChange]) -> tuple[Difference | None, Direction
     if direction == "same":
         return difference, direction, f"The same, to within {NEGLIGIBLE * 100:.0f} points: {size}"
     if direction == "cannot tell":
+        unsure = "Cannot tell"
+        if regressed := sum(case.change == "regressed" for case in cases):
+            unsure = f"{counted(regressed, 'case')} regressed. Cannot tell that from chance"
         if difference.direction != direction:
-            return difference, direction, f"Cannot tell until the lost or ungraded trials are settled. So far: {size}"
+            return difference, direction, f"{unsure} until the lost or ungraded trials are settled. So far: {size}"
         more = f"It would take about {counted(difference.trials_needed, 'trial')} a case, on each side."
-        return difference, direction, f"Cannot tell from so few trials: {size} {more}"
+        return difference, direction, f"{unsure}{' with' if regressed else ' from'} so few trials: {size} {more}"
     beyond = ""
     if difference.clustered:
         holds = "It holds" if difference.general else "It may not hold"

@@ -49,7 +49,8 @@ def _print_run(run: "CalibrationRun") -> None:
 
     it = run.calibration
     state = styled("✓ calibrated", "green") if it.calibrated else styled("? not calibrated", "cyan")
-    say(styled(f"{it.oracle}: {it.check}", bold=True), f" · judge {it.judge}", " (scripted)" * it.scripted, "  ", state)
+    say(styled(f"{it.oracle}: {it.check}", bold=True))
+    say(state, f" · judge {it.judge}", " (scripted)" * it.scripted)
     figures = {
         "examples": f"{it.good} pass, {it.bad} fail",
         "agreement": "unknown" if it.agreement is None else percent(it.agreement),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from workbench.analysis.compare import CaseChange, Comparison, Side
 from workbench.analysis.metrics import METRICS, percent, points, span
@@ -41,7 +42,7 @@ def print_comparison(comparison: Comparison) -> None:
         paragraph(warning, "! ", "yellow")
     _print_variables(comparison.variables)
     say()
-    print_table(["", *(one_line(side.label, 28) for side in sides)], _figure_rows(*sides))
+    print_table(_header(sides), chain(_result_rows(*sides), _figure_rows(*sides)))
     _print_cases(comparison.cases)
     if comparison.slices:
         say()
@@ -51,6 +52,12 @@ def print_comparison(comparison: Comparison) -> None:
         )
         print_table(["slice, worst first", "cases", "baseline", "candidate", "points"], rows)
         _print_more(len(comparison.slices), "slice")
+
+
+def print_results(comparison: Comparison) -> None:
+    """Only the two figures that are never merged: the grade, and success."""
+    sides = comparison.baseline, comparison.candidate
+    print_table(_header(sides), _result_rows(*sides))
 
 
 def print_definitions() -> None:
@@ -65,7 +72,7 @@ def _print_variables(variables: list[Variable]) -> None:
     for variable in variables[:MOST_ROWS]:
         if not variable.is_text:
             old, new = (one_line(side or "not set", 30) for side in (variable.baseline, variable.candidate))
-            say(f"  {variable.name}: {old} → {new}")
+            paragraph(f"{variable.name}: {old} → {new}", "  ")
             continue
         lines = variable.diff
         say(f"  {variable.name}", "" if lines else ": only in its line ends")
@@ -75,11 +82,20 @@ def _print_variables(variables: list[Variable]) -> None:
     _print_more(len(variables), "variable")
 
 
+def _header(sides: tuple[Side, Side]) -> list[str]:
+    return ["", *(one_line(side.label, 28) for side in sides)]
+
+
+def _result_rows(*sides: Side) -> Iterator[list[str]]:
+    passed = [Rate(side.summary.grades["passed"], side.summary.planned) for side in sides]
+    succeeded = [Rate(side.summary.successes, side.summary.planned) for side in sides]
+    for label, rates in (("grade passed", passed), ("success", succeeded)):
+        yield [label, *(f"{_bar(rate)} {rate}" for rate in rates)]
+
+
 def _figure_rows(*sides: Side) -> Iterator[list[str]]:
     summaries = [side.summary for side in sides]
-    yield ["success", *(f"{_bar(Rate(s.successes, s.planned))} {s.successes:,}/{s.planned:,}" for s in summaries)]
     yield ["  95% interval", *(span(summary.interval) for summary in summaries)]
-    yield ["grade passed", *(str(Rate(summary.grades["passed"], summary.planned)) for summary in summaries)]
     yield [METRICS["grading_coverage"].label, *(str(summary.coverage) for summary in summaries)]
     none, every = ([summary.all_of_k(succeed) for summary in summaries] for succeed in (False, True))
     if (k := min(*map(len, every), 10)) > 1:
@@ -87,10 +103,16 @@ def _figure_rows(*sides: Side) -> Iterator[list[str]]:
         yield [f"pass^{k}", *(percent(chances[k]) for chances in every)]
     for name in sides[0].figures:
         if name != "automatic_rate" or any(side.figures[name] != side.summary.success_rate for side in sides):
-            yield [METRICS[name].label, *(METRICS[name].shown(side.figures[name]) for side in sides)]
+            yield [METRICS[name].label, *(_figure(side, name) for side in sides)]
     for name in sorted({name for side in sides for name in side.soft_checks}):
         rates = (side.soft_checks.get(name) for side in sides)
         yield [one_line(f"soft: {name}", 24), *(f"{_bar(rate)} {rate}" if rate else "unknown" for rate in rates)]
+
+
+def _figure(side: Side, name: str) -> str:
+    metric = METRICS[name]
+    has_none = metric.denominator == "successes" and not side.summary.successes
+    return "no success" if has_none else metric.shown(side.figures[name])
 
 
 def _print_cases(cases: list[CaseChange]) -> None:

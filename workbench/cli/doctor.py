@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import click
 
 from workbench.cli.options import Place, json_option, sandbox_option
-from workbench.cli.output import print_json, say, styled
+from workbench.cli.output import print_json, say, styled, wrapped
 from workbench.errors import InvalidFiles, WorkbenchError
 from workbench.text import counted
 
@@ -42,7 +42,8 @@ def command(place: Place, as_json: bool) -> None:
     width = max(len(check.name) for check in checks)
     for name, ok, detail in checks:
         glyph = styled("✓", "green") if ok else styled("!", "yellow")
-        say(glyph, " ", styled(name.ljust(width), bold=True), "  ", detail.replace("\n", "\n" + " " * (width + 4)))
+        lines = [line for part in detail.splitlines() for line in wrapped(part, width + 4)]
+        say(glyph, " ", styled(name.ljust(width), bold=True), "  ", ("\n" + " " * (width + 4)).join(lines))
     if not project:
         say("\nThere is no project in this folder. Start one with `workbench init`.")
 

@@ -4,6 +4,7 @@ import sys
 from shutil import get_terminal_size
 
 from workbench.analysis.verdicts import MOST_NAMED, Criterion, Gap, GateReport, Reason, grouped, some_of
+from workbench.cli.compare_view import print_results
 from workbench.cli.output import heading, paragraph, print_table, say, status, styled
 from workbench.text import counted, one_line
 
@@ -17,6 +18,9 @@ def print_gate(report: GateReport, whole_matrix: bool) -> None:
         title += f" against {comparison.baseline.label} · {'' if comparison.comparable else 'not '}comparable"
     say(styled(title, bold=True))
     if comparison and comparison.difference:
+        say()
+        print_results(comparison)
+        say()
         paragraph(comparison.conclusion)
     if report.matrix:
         _print_matrix(report.matrix, whole_matrix)
@@ -39,7 +43,8 @@ def print_gate(report: GateReport, whole_matrix: bool) -> None:
 
 def _print_reasons(group: list[Reason]) -> None:
     say()
-    say(status(group[0].verdict), f": {group[0].title}", f" ({len(group):,})" * (len(group) > 1))
+    verdict, count = status(group[0].verdict), f" ({len(group):,})" * (len(group) > 1)
+    paragraph(f"{verdict[2:]}: {group[0].title}{count}", verdict[:2], verdict.colour)
     for reason in group[:MOST_NAMED]:
         if about := ": ".join(filter(None, (reason.place, reason.detail))):
             paragraph(about, "  · ")
@@ -64,6 +69,8 @@ def _print_matrix(matrix: list[Criterion], whole: bool) -> None:
 
 def _cells(criterion: Criterion) -> list[str]:
     result = status(criterion.result)
+    if criterion.result == "pending" and not criterion.results["pending"]:  # Trials are lost, and nobody is awaited.
+        result = styled("? incomplete" if criterion.cases else "? not run", result.colour)
     return [
         one_line(f"{criterion.oracle}: {criterion.name}", 40) + ("" if criterion.required else " (soft)"),
         criterion.layer,

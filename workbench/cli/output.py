@@ -49,14 +49,17 @@ def heading(text: str) -> None:
 
 def paragraph(text: str, mark: str = "", colour: str | None = None) -> None:
     """After the mark, and wrapped under itself where the output is a terminal. A log keeps each on one line."""
-    lines = [text]
-    if sys.stdout.isatty():
-        from shutil import get_terminal_size
-        from textwrap import wrap
-
-        lines = wrap(text, max(get_terminal_size().columns - len(mark) - 1, 20), break_on_hyphens=False) or [""]
-    for index, line in enumerate(lines):
+    for index, line in enumerate(wrapped(text, len(mark))):
         say(styled((" " * len(mark) if index else mark) + line, colour))
+
+
+def wrapped(text: str, indent: int) -> list[str]:
+    if not sys.stdout.isatty():
+        return [text]
+    from shutil import get_terminal_size
+    from textwrap import wrap
+
+    return wrap(text, max(get_terminal_size().columns - indent - 1, 20), break_on_hyphens=False) or [""]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -70,7 +70,9 @@ def fork_run(
         raise WorkbenchError(f'The project has no case "{trial.case}" to go on with. Make a case from the trial first.')
     origin = {"session": source.name, "case": trial.case, "trial": trial.number, "step": step}
     manifest = _manifest(project, agent or source.manifest.agent, [case], trials)
-    manifest = manifest.model_copy(update={"kind": "fork", "origin": origin})
+    changed = case_differences(case, source.manifest.cases[trial.case])
+    warnings = [f"The {part} of {case.id} changed after the kept steps were made." for part in changed]
+    manifest = manifest.model_copy(update={"kind": "fork", "origin": origin, "warnings": warnings})
     return _new_run(project, manifest, [case], options, name, _prefix(trial, step))
 
 
@@ -103,7 +105,7 @@ def _manifest(project: Project, agent_name: str, cases: Sequence[Case], trials: 
     return Manifest(
         agent=agent_name,
         scripted=isinstance(agent, ScriptAgent),
-        sandbox="unused" if not _runs_programs(agent, cases) else "on" if project.sandbox else "off",
+        sandbox="off" if not project.sandbox else "on" if _runs_programs(agent, cases) else "unused",
         variables=agent_variables(project, agent),
         environment=environment(project, agent),
         cases={case.id: planned_case(case, trials) for case in cases},
@@ -189,7 +191,7 @@ def _unchanged_cases(project: Project, session: Session) -> list[Case]:
     if changes:
         more = f", and {len(changes) - 5} more" if len(changes) > 5 else ""
         raise WorkbenchError(
-            f'The session "{session.name}" cannot be resumed, since these have changed: {", ".join(changes[:5])}{more}. '
-            "Undo that, or start a new session."
+            f'The session "{session.name}" cannot be resumed, since these have changed: '
+            f"{', '.join(changes[:5])}{more}. Undo that, or start a new session."
         )
     return cases

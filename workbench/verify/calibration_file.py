@@ -118,7 +118,7 @@ def example_key(check: JudgeCheck, material: Material) -> str:
     return fingerprint(check.rubric, sorted((label, text.split()) for label, text in material))
 
 
-def new_example(label: Label, case: str, material: Material, **source: str) -> Example:
+def new_example(label: Label, case: str, material: Material, sample: str = "", by: str = "", at: str = "") -> Example:
     cut = sum(len(text) for _, text in material) > MOST_KEPT_CHARACTERS
     kept = [(name, text[: MOST_KEPT_CHARACTERS // len(material)]) for name, text in material] if cut else material
-    return Example.model_construct(None, label=label, case=case, material=kept, cut=cut, **source)
+    return Example.model_construct(label=label, case=case, material=kept, cut=cut, sample=sample, by=by, at=at)

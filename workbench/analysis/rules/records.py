@@ -24,7 +24,7 @@ def session_reasons(release: Release) -> Iterator[Reason]:
         age = f"it is {release.age_days:,.1f} days old, and max_age_days is {policy.max_age_days:g}"
         yield Reason("needs_evidence", "max_age_days", "The evidence is too old", rerun, detail=age)
     if manifest.sandbox == "off":
-        title = "Programs ran with no sandbox, so they could have read the oracles"
+        title = "It ran with no sandbox, so nothing kept a program from the oracles"
         if policy.allow_no_sandbox:
             yield Reason("accepted", "no_sandbox", title, "", detail="the policy allows it")
         else:

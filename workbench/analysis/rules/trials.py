@@ -43,15 +43,18 @@ def safety_reasons(release: Release) -> Iterator[Reason]:
 def failure_reasons(release: Release) -> Iterator[Reason]:
     least, session = release.policy.min_success, release.session
     title = f"A regression case is below min_success ({percent(least)})"
-    fix = f"Read the trial with {command('show', session.name, 'CASE', 'N')}, mend the agent, and run a new session."
-    for case, results in release.counted.items():
-        tally = results.tally
-        if release.is_regression(case) and tally.at_best.value < least:
-            number = results.first["failure"]
-            diagnosis = diagnose(session.row(case, number))
-            cause = f" ({diagnosis.category}: {one_line(diagnosis.evidence, LONGEST_DETAIL)})" if diagnosis else ""
-            detail = f"{tally.failures:,} of {tally.planned:,} failed{cause}"
-            yield Reason("rejected", "min_success", title, fix, case, number, detail)
+    below = [
+        (case, results.first["failure"])
+        for case, results in release.counted.items()
+        if release.is_regression(case) and results.tally.at_best.value < least
+    ]
+    show = command("show", session.name, *(below[0] if len(below) == 1 else ("CASE", "N")))
+    fix = f"Read the trial with {show}, mend the agent, and run a new session."
+    for case, number in below:
+        tally, diagnosis = release.results[case].tally, diagnose(session.row(case, number))
+        cause = f" ({diagnosis.category}: {one_line(diagnosis.evidence, LONGEST_DETAIL)})" if diagnosis else ""
+        detail = f"{tally.failures:,} of {tally.planned:,} failed{cause}"
+        yield Reason("rejected", "min_success", title, fix, case, number, detail)
 
 
 def undecided_reasons(release: Release) -> Iterator[Reason]:
