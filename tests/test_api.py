@@ -83,3 +83,13 @@ def test_an_interrupt_cancels_the_run_and_keeps_the_session(project, monkeypatch
 def test_bad_input_is_a_workbench_error(project, keys):
     with pytest.raises(workbench.WorkbenchError):
         project.run(**keys)
+
+
+def test_a_grader_can_name_the_evidence_type(project, folder):
+    code = (
+        "from workbench import Evidence\ndef grade(evidence: Evidence):\n    return 'config.json' in evidence.files\n"
+    )
+    folder.write("oracles/graders.py", code)
+    folder.theme("theme", {"name": "typed", "kind": "python", "function": "graders.py:grade"})
+    [trial] = project.run(agent="good").trials()
+    assert trial.checks[-1].status == "passed"

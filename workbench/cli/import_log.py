@@ -31,8 +31,8 @@ def command(place: Place, file: Path, form: str | None, name: str | None, as_jso
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, handler))
     path = place.root / file if not file.exists() and (place.root / file).exists() else file
-    with Console(stderr=True, quiet=not sys.stderr.isatty()).status("Importing") as spinner:
-        imported = import_log(place.root, path, form, name, lambda trials: spinner.update(f"Importing {trials:,}"))
+    with Console(stderr=True, quiet=not sys.stderr.isatty()).status("Importing…"):
+        imported = import_log(place.root, path, form, name)
     # On a terminal, the session's own view below ends with them.
     if as_json or not (sys.stdout.isatty() and sys.stderr.isatty()):
         for warning in imported.warnings:
