@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from workbench.cli import main
-from workbench.spec.schema import FILES
+from workbench.spec.schemas import FILES
 from workbench.tui.help import action_tables
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
