@@ -75,6 +75,8 @@ def test_a_regrade_keeps_the_old_grade_and_the_latest_counts(folder, session):
         ("DELETE FROM trials WHERE id = 2", "missing"),
         ("DELETE FROM grades WHERE id = 3", "index"),
         ("UPDATE tally SET count = count + 1", "index"),
+        ("DELETE FROM blobs", "missing"),
+        ("DELETE FROM blobs WHERE rowid = (SELECT max(rowid) FROM blobs)", "missing"),
         (
             "INSERT INTO trials SELECT NULL, slot, attempt, case_id, number, stop, start, record, seal FROM trials",
             "twice",

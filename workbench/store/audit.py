@@ -1,5 +1,6 @@
 """Looks for records that are missing, doubled or altered."""
 
+import json
 from collections.abc import Iterator
 
 from workbench.errors import WorkbenchError
@@ -32,12 +33,14 @@ def audit(session: Session) -> list[str]:
     database = session.database
     try:
         if (verdict := database.query("PRAGMA quick_check(1)")[0][0]) != "ok":
-            return [f"the database is damaged ({verdict})"]
+            return [f"the database is damaged ({verdict.splitlines()[-1]})"]
         faults = []
-        if database.query("SELECT seal FROM manifest") != [(seal(session.manifest_text()),)]:
+        if not session.manifest_is_intact():
             faults.append("session.toml was altered after the session began")
         counts = {words: database.query(sql)[0][0] for words, sql in _CONSISTENCY.items()}
         counts["altered"] = sum(not intact for intact in _seals_hold(database))
+        if not any(counts.values()):
+            counts["missing"] = sum(not _is_stored(database, reference) for reference in _references(session))
     except (WorkbenchError, OSError) as error:
         return [str(error)]
     return faults + [
@@ -59,3 +62,19 @@ def _seals_hold(database: Database) -> Iterator[bool]:
     for table in ("grades", "remarks"):
         yield from (sealed == seal(*values) for _, *values, sealed in _all_rows(database, table))
     yield from (isinstance(body, bytes) and hash_of(body) == digest for digest, body in _all_rows(database, "blobs", 8))
+
+
+def _references(session: Session) -> set[str]:
+    """To the files that trials changed. The last ones stored leave no gap in the numbering when they are deleted."""
+    database, references = session.database, set[str]()
+    for (start,) in database.query("SELECT DISTINCT start FROM trials"):
+        session.blobs.start(start)  # It raises if an initial file is missing.
+    sql = """SELECT data FROM events WHERE trial >= ?1 AND trial < ?1 + ?2 AND instr(data, '"changes"')"""
+    for first in range(1, database.query("SELECT count(*) FROM trials")[0][0] + 1, PAGE):
+        for (data,) in database.query(sql, first, PAGE):
+            references.update(filter(None, json.loads(data).get("changes", {}).values()))
+    return references
+
+
+def _is_stored(database: Database, reference: str) -> bool:
+    return bool(database.query("SELECT 1 FROM blobs WHERE hash = ?", reference.rpartition(":")[2]))
