@@ -6,7 +6,7 @@ import pytest
 from tests.support.model_server import ModelServer
 from tests.support.projects import DARK, answer, write
 from tests.support.runs import run_session
-from tests.support.screen import open_app, see, see_no
+from tests.support.screen import open_app, see, see_no, type_text
 from workbench.analysis.categories import current_user
 from workbench.store.catalog import open_session
 
@@ -48,7 +48,7 @@ async def test_through_the_queue_until_the_judge_is_calibrated(folder, judge):
 async def test_a_disagreement_can_be_read_and_probes_are_asked_about_first(folder, judge):
     async with open_app(folder.root) as pilot:
         await pilot.press("V")
-        await see(pilot, "Please 1")
+        await see(pilot, "Review 1 of 24", "Please 1")
         await pilot.press("f")
         await see(pilot, "The judge disagrees", "I read it", "false passes  1/1")
         await pilot.press("d")
@@ -72,10 +72,11 @@ def awaiting(folder):
 async def test_verdicts_typed_ahead_skipped_and_changed(awaiting):
     async with open_app(awaiting.root) as pilot:
         await pilot.press("V")
-        await see(pilot, "Is it [/b] kind?", "Hi \\x1b[2J", "awaits a person")
+        await see(pilot, "Review 1 of 3", "Is it [/b] kind?", "Hi \\x1b[2J", "awaits a person")
         await pilot.press("p", "s", "p")
         await see(pilot, "You skipped 1", f"✓ pass by {current_user()}")
-        await pilot.press("b", "f", "escape")
+        await type_text(pilot, "bf")
+        await pilot.press("escape")
         await see(pilot, "✗ rejected", "1 to review")
     with open_session(awaiting.root, "a") as session:
         assert [row.grade.status for row in session.rows()] == ["passed", "pending", "failed"]

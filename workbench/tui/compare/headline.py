@@ -29,6 +29,12 @@ def scripted_label(sides: list[Side]) -> Text:
     return safe(f"{whose}scripted" * any(scripted), SPECIAL)
 
 
+def _shortened(name: str, width: int) -> str:
+    """Sessions of one agent differ at the end of their names, so the middle goes."""
+    tail = min(width // 2, 6)
+    return name if len(name) <= width else f"{name[: width - tail - 1]}…{name[-tail:]}"
+
+
 def _keyed(key: str, text: str, style: str) -> Text:
     return join((text, style), (f" ({key})", ACCENT))
 
@@ -105,7 +111,7 @@ class Headline(Pane):
         cells = 20 if roomy else min(self.size.width - 34 - counts - names, 10)
         return join(
             fit(safe(role, MUTED), 9),
-            fit(safe(side.session, "bold"), names),
+            fit(safe(_shortened(side.session, names), "bold"), names),
             rate_bar(rate, cells) if cells >= 4 else fit(percent(rate.value), 5, True),
             fit(str(rate), counts, True),
             (f"({'95%: ' * roomy}{span(summary.interval)})", MUTED),

@@ -46,7 +46,7 @@ def calibration_lines(calibration: Calibration) -> Iterator[Text]:
         yield safe(f"c asks it about {counted(calibration.unjudged, 'more example')}", INFO)
     yield from (safe(f"! {warning}", WARN) for warning in calibration.warnings)
     if shortfalls := calibration.shortfalls:
-        yield join(("Still to meet: ", "bold"), "; ".join(shortfalls))
+        yield from (safe("Still to meet", "bold"), *(safe(f"· {each}") for each in shortfalls))
 
 
 def disagreement_lines(calibration: Calibration) -> Iterator[Text]:

@@ -93,7 +93,7 @@ class PairDialog(FullDialog[tuple[Half, int | None]]):
         self._steps_pane.styles.height = len(pairing.pairs) + 4
         self._rows.show(len(pairing.pairs) + 1, self._row, pairing.parting)
         self._draw()
-        self.call_after_refresh(self._go_to, pairing.parting)
+        self.call_after_refresh(lambda: self._go_to(self._rows.cursor or 0))
 
     def _row(self, row: int) -> Row:
         pairing = self._pairing

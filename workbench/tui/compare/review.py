@@ -121,10 +121,11 @@ class ReviewDialog(FullDialog[None]):
             yield safe("\nTrials come here for a human check, and for a judge's spot checks and calibration.", MUTED)
 
     def nothing_to_decide(self) -> str:
-        return "" if self._reviewing.place.entry else "Nothing awaits a verdict here."
+        """A key typed while an earlier one has its turn is never refused, since the place is about to change."""
+        return "" if self._reviewing.place.entry or self.turn.locked() else "Nothing awaits a verdict here."
 
     def at_start(self) -> str:
-        return "" if self._reviewing.place.at else "This is the first."
+        return "" if self._reviewing.place.at or self.turn.locked() else "This is the first."
 
     def cannot_ask(self) -> str:
         return "The judge is being asked." if self._asking else "" if self._judge else "No oracle has a judge."
