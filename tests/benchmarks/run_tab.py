@@ -101,12 +101,14 @@ async def streaming(folder):
             await type_text(pilot, "50\n")
         await press(pilot, "enter")
         await until(pilot, lambda: tab.view and len(tab.view.live) == 50)
-        keys = ("j" * 25 + "k" * 25) * (KEYS // 50)
-        busy = await key_delays(pilot.app, keys, lambda: tab.planned.slot)
+        await until(pilot, lambda: tab.steps.rows.count > 20)
+        # Rewinding reads nothing from disk, so it is the same work for a live trial and a stored one.
+        keys = "[" + ("[" * 10 + "]" * 10) * (KEYS // 20)
+        busy = await key_delays(pilot.app, keys, lambda: tab.moment.workspace.border_title)
         assert len(tab.view.live) == 50
         await press(pilot, "x")
         await until(pilot, lambda: not tab.runner)
-        idle = await key_delays(pilot.app, keys, lambda: tab.planned.slot)
+        idle = await key_delays(pilot.app, keys, lambda: tab.moment.workspace.border_title)
     typical = report("a key, idle and while 50 trials stream", median(idle), median(busy), most=3)
     return report("the same, 95th percentile", *(quantiles(each, n=20)[-1] for each in (idle, busy)), 3) and typical
 
