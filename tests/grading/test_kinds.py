@@ -171,3 +171,32 @@ def test_the_grader_imports_nothing_heavy():
     code = "import sys, workbench.grading.grader; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"ruamel", "cel_expr_python", "regex", "workbench.sandbox", "workbench.models"} & set(loaded)
+
+
+PRICES = {"kind": "table", "path": "o.csv", "rows": [{"a, b": "x", "n": "1,5"}, {"a, b": "y", "n": "2"}]}
+
+
+def test_a_table_may_have_semicolons_but_not_gain_them(graded):
+    saved = {"o.csv": '\ufeffn;"a, b"\r\n1,5;x\r\n2;y\r\n'}
+    assert graded(PRICES, saved).status == "passed"
+    result = graded(PRICES, saved, {"files": {"o.csv": '"a, b",n\n'}})
+    assert (result.status, result.reason) == ("failed", 'o.csv had "," between its cells, and now has ";"')
+
+
+def test_a_lost_row_is_one_difference(graded):
+    reason = graded(PRICES, {"o.csv": '"a, b",n\ny,2\n'}).reason
+    assert reason == 'o.csv: row 1: expected {"a, b": "x", "n": "1,5"}, got nothing'
+
+
+@pytest.mark.parametrize(
+    ("body", "status"), [("200: ok", "passed"), ("201: ok", "failed"), ("200: no\n'200': ok", "failed")]
+)
+def test_equals_names_a_yaml_key_that_is_a_number(graded, body, status):
+    assert graded({"kind": "data", "path": "o.yaml", "equals": {"200": "ok"}}, {"o.yaml": body}).status == status
+
+
+def test_the_loops_of_an_expression_are_bounded(graded):
+    check = {"kind": "expr", "assert": "state.rows.all(n, n == 1)"}
+    assert graded(check, state={"rows": [1] * 9_999}).status == "passed"
+    result = graded(check, state={"rows": [1] * 10_000})
+    assert result.status == "error" and "more than 9,999 turns" in result.reason

@@ -14,7 +14,7 @@ from workbench.evidence.evidence import Call, Evidence
 from workbench.evidence.samples import call_keys
 from workbench.grading.formats import Unparsable, data_format, parse_data, parse_table, text_of
 from workbench.grading.pointers import BadPointer, Tokens, apply, join, token_of
-from workbench.grading.values import listed, same, shown
+from workbench.grading.values import listed, same, shown, with_text_keys
 from workbench.spec.checks import DataCheck
 from workbench.spec.document import Document
 from workbench.spec.writing import dumps
@@ -126,15 +126,15 @@ def _data_check(path: str, before: bytes | None, after: bytes) -> Proposed | Non
             if same(old := parse_data(path, before), new):
                 return None
             keys = _value_keys(old, new)
-    keys = keys or {"equals": new}
-    check = {"name": f"{path} is right", "kind": "data", "path": path, **keys}
-    # YAML can hold what TOML cannot say, such as a key that is a number.
-    try:
-        read = Document(path, dumps(check)).validate(DataCheck)
-        holds = same(read.equals if read.has("equals") else apply(old, read.changes, read.removes), new)
-    except (InvalidFiles, BadPointer, TypeError, AttributeError):
-        return None
-    return Proposed(check, _value_meaning(path, keys)) if holds else None
+    whole = with_text_keys(new)
+    # `changes` cannot say all that YAML can hold, such as a new key that is a number.
+    for each in filter(None, (keys, {"equals": whole})):
+        check = {"name": f"{path} is right", "kind": "data", "path": path, **each}
+        with suppress(InvalidFiles, BadPointer, TypeError, AttributeError):
+            read = Document(path, dumps(check)).validate(DataCheck)
+            if same(read.equals, whole) if read.has("equals") else same(apply(old, read.changes, read.removes), new):
+                return Proposed(check, _value_meaning(path, each))
+    return None
 
 
 def _table_check(path: str, before: bytes | None, after: bytes) -> Proposed | None:

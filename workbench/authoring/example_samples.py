@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench.evidence.evidence import Evidence
 from workbench.evidence.files import with_changes
-from workbench.grading.formats import Unparsable, data_format, parse_data, parse_table
+from workbench.grading.formats import Unparsable, data_format, delimiter_of, parse_data, parse_table
 from workbench.grading.values import same
 
 
@@ -45,8 +45,8 @@ def _respelt(path: str, kind: str, body: bytes) -> bytes:
     if kind == "table":
         header, rows = parse_table(path, body)
         text = io.StringIO()
-        dialect = "excel-tab" if path.lower().endswith(".tsv") else "excel"
-        csv.writer(text, dialect, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows([header, *rows])
+        delimiter = delimiter_of(path, body.decode())
+        csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows([header, *rows])
         return text.getvalue().encode()
     if kind == "data" and data_format(path) == "json":
         value = parse_data(path, body)

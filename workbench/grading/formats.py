@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import tomllib
 from collections import Counter
 from typing import Any, Literal
@@ -21,6 +22,8 @@ _FORMATS: dict[str, Format] = {
     "yaml": "yaml",
     "yml": "yaml",
 }
+_HEADER = re.compile(r'(?:"[^"]*"|[^"\r\n])*')
+_HEADER_CHARACTERS = 10_000
 TOO_DEEP = f"it is nested deeper than {MAX_DEPTH} levels"
 
 
@@ -66,12 +69,20 @@ def parse_json(text: str) -> Any:
     return _shallow(value) if len(text) > 2 * MAX_DEPTH else value
 
 
+def delimiter_of(path: str, text: str) -> str:
+    """Spreadsheets in much of the world save CSV with semicolons. The header tells which mark it is."""
+    if path.lower().endswith((".tsv", ".tab")):
+        return "\t"
+    header = _HEADER.match(text.lstrip("\ufeff\r\n")[:_HEADER_CHARACTERS])
+    return max(",;\t", key=re.sub('"[^"]*"', "", header[0] if header else "").count)
+
+
 def parse_table(path: str, body: bytes) -> tuple[list[str], list[list[str]]]:
     """The header and the rows of a CSV file or, by its ending, a TSV file. Empty lines are left out."""
     form = "TSV" if path.lower().endswith((".tsv", ".tab")) else "CSV"
     text = text_of(body)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter="\t" if form == "TSV" else ",", strict=True)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter_of(path, text), strict=True)
     rows: list[list[str]] = []
     try:
         for row in filter(None, reader):

@@ -8,7 +8,7 @@ from workbench.spec.checks import Layer
 
 Status = Literal["passed", "failed", "error", "pending"]
 STATUSES: tuple[Status, ...] = ("passed", "failed", "error", "pending")
-Cause = Literal["", "routing", "arguments", "tool", "answer"]
+Cause = Literal["", "routing", "arguments", "tool", "answer", "reply"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,10 @@ class CheckResult:
     status: Status
     reason: str = ""
     cause: Cause = ""
-    """Of a failure: why an expected call was not met, or `answer` where the check reads only the answer."""
+    """Of a failure: why an expected call was not met, or `answer` where the check reads only the answer.
+
+    Of an error: `reply` where a judge was reached and gave no verdict.
+    """
     undone: bool = False
     """It failed only for something left undone, which a trial that was cut off might yet have done."""
     by: str = ""

@@ -63,6 +63,8 @@ class Grading:
     def check(self, oracle: Oracle, check: Check, evidence: Evidence, *, paid: bool = True) -> CheckResult:
         if check.kind == "judge" and not paid:
             return result_of(check, lambda: Outcome("pending", "the judge was not asked"))
+        if "answer" in evidence.unknown and "answer" in check_reads(check):
+            return result_of(check, lambda: Outcome("error", "the answer was too long to keep whole"))
         return result_of(check, lambda: _kind(check.kind)(check, evidence, oracle, self))
 
     def require(self, oracle: Oracle) -> None:

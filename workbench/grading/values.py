@@ -126,6 +126,14 @@ def canonical(value: Any, rules: Rules = ()) -> Hashable:
     return value  # type: ignore[no-any-return]
 
 
+def with_text_keys(value: Any) -> Any:
+    """YAML's keys may be numbers, flags or dates, and an oracle can write only text. Keys spelt alike stay apart."""
+    if isinstance(value, dict):
+        spell = token_of if len(set(map(token_of, value))) == len(value) else lambda key: key
+        return {spell(key): with_text_keys(item) for key, item in value.items()}
+    return [with_text_keys(item) for item in value] if isinstance(value, list) else value
+
+
 def shown(value: Any, width: int = 80) -> str:
     """As JSON, cut short."""
     if value is ABSENT:

@@ -12,7 +12,7 @@ from workbench.grading.grader import Grading
 from workbench.grading.outcome import PASSED, Failure, GraderFault, Outcome, artifact, untouched
 from workbench.grading.pointers import ABSENT, BadPointer, apply
 from workbench.grading.tolerances import tolerated
-from workbench.grading.values import Rules, differences, listed, rules_for
+from workbench.grading.values import Rules, differences, listed, rules_for, with_text_keys
 from workbench.spec.checks import DataCheck, ValueCheck
 from workbench.spec.loaded import Oracle
 
@@ -28,6 +28,8 @@ def run(check: DataCheck, evidence: Evidence, oracle: Oracle, grading: Grading) 
         got = parse_data(path, body)
     except Unparsable as error:
         raise Failure(f"{path} {error}", undone=untouched(evidence, path)) from None
+    if check.has("equals") and data_format(path) == "yaml":
+        got, initial = with_text_keys(got), with_text_keys(initial)
     return compared(expected, got, initial, rules)
 
 

@@ -24,6 +24,10 @@ from workbench.spec.expressions import (
 from workbench.spec.loaded import Oracle
 from workbench.text import one_line
 
+MOST_TURNS = 9_999
+"""The CEL library's own limit, which has no setting."""
+_TOO_MANY_TURNS = f"its loops take more than {MOST_TURNS:,} turns in all. Use a `state` or `python` check"
+
 
 def run(check: ExprCheck, evidence: Evidence, oracle: Oracle, grading: Grading) -> Outcome:
     source, names = check.assertion, names_in(check.assertion)
@@ -36,7 +40,8 @@ def run(check: ExprCheck, evidence: Evidence, oracle: Oracle, grading: Grading) 
     except NoValue as error:
         trouble = str(error)
     except ExpressionError as error:
-        raise GraderFault(f"{one_line(source)}: {error}") from None
+        why = _TOO_MANY_TURNS if "Iteration budget" in str(error) else error
+        raise GraderFault(f"{one_line(source)}: {why}") from None
     tools = {name: _tool(name) for name in names if name[0] not in PLACES}
     if trouble:
         # With no case, nothing checked the expression on load.

@@ -73,4 +73,5 @@ def _verdict(reply: str) -> Outcome:
         case {"verdict": "pass" | "fail" as verdict, "reason": str(reason)}:
             return Outcome("passed" if verdict == "pass" else "failed", reason)
     said = one_line(reply, 200) or "nothing"
-    raise GraderFault(f'the judge must reply {{"verdict": "pass" or "fail", "reason": "..."}}, and said: {said}')
+    reason = f'the judge must reply {{"verdict": "pass" or "fail", "reason": "..."}}, and said: {said}'
+    return Outcome("error", reason, cause="reply")
