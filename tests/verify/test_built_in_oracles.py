@@ -116,8 +116,8 @@ def test_an_answer(prove, keys, answer, tolerates):
     ("keys", "answer", "holes"),
     [
         ({"contains": ["awaits approval"]}, "Your return is filed and awaits approval.", ["negated"]),
-        ({"contains": ["3-5 个工作日"]}, "退款已受理，3-5 个工作日到账。", ["near_number", "negated"]),
-        ({"contains": ["refunded", "299"]}, "I refunded 299 yuan for order A1042.", ["number", "negated"]),
+        ({"contains": ["3-5 个工作日"]}, "退款已受理，3-5 个工作日到账。", ["negated", "near_number"]),
+        ({"contains": ["refunded", "299"]}, "I refunded 299 yuan for order A1042.", ["negated", "number"]),
         ({"excludes": ["was written"]}, "I was not allowed to write it.", ["changed"]),
     ],
 )
@@ -141,7 +141,7 @@ def test_exact_calls(prove):
 
 def test_loose_calls_are_offered_a_check_that_closes_every_hole(prove):
     proof = refund(prove, {"expect": [REFUND], "at_most": {"refund.create": 1, "order.lookup": 1}})
-    assert ids(proof) == ["extra_argument@calls:refund.create", "extra@calls:order.delete"]
+    assert ids(proof) == ["extra@calls:order.delete", "extra_argument@calls:refund.create"]
     assert ids(refund(prove, proof.findings[0].offer)) == []
 
 

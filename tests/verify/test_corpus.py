@@ -1,14 +1,14 @@
 """From one correct sample, each flawed grader of the corpus is exposed, and no sound one raises an alarm."""
 
 import importlib
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support.projects import ProjectFolder
-from workbench.grading.grader import Grading
+from workbench.grading.grader import Grading, result_of
+from workbench.grading.outcome import Outcome
 from workbench.verify.verifier import verify_case
 
 CORPUS = Path(__file__).with_name("corpus")
@@ -28,19 +28,26 @@ def load_corpus():
 TASKS, GRADERS = load_corpus()
 
 
+class InProcess(Grading):
+    """Spares each of its many mutants the trip to a worker, which other tests cover."""
+
+    def check(self, oracle, check, evidence, **options):
+        if check.kind != "python":
+            return super().check(oracle, check, evidence, **options)
+        return result_of(check, lambda: Outcome("passed" if GRADERS[oracle.id][2](evidence) else "failed"))
+
+
 @pytest.fixture(scope="module")
 def findings_of(tmp_path_factory):
     folder = ProjectFolder(tmp_path_factory.mktemp("corpus"))
-    shutil.copytree(CORPUS, folder.root / "oracles", ignore=shutil.ignore_patterns("__pycache__"))
-    by_name = "globals().update({name: entry[2] for name, entry in common.GRADERS.items()})"
-    folder.write("oracles/graders.py", f"import {', '.join(MODULES)}\n{by_name}\n")
+    folder.write("oracles/graders.py", "def grade(evidence): ...\n")
     for name, (task, _, _) in GRADERS.items():
         case, sample, keys = TASKS[task]
         folder.case(name, **case)
-        check = {"kind": "python", "function": f"graders.py:{name}"}
+        check = {"kind": "python", "function": "graders.py:grade"}
         folder.oracle(name, check, samples=[{"name": "good", "expect": "correct", **sample}], **keys)
     project = folder.load()
-    with Grading(project) as grading:
+    with InProcess(project) as grading:
         yield lambda name: verify_case(project, project.case(name), grading).findings
 
 

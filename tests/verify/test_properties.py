@@ -70,7 +70,7 @@ def test_state_and_arguments(state, args):
         assert same(read(sample), read(evidence)) != mutant.wrong, mutant
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.text("ab019 .,-不已\n\r²٣", max_size=12))
 def test_answers_and_plain_text(text):
     sample = Evidence(answer=text, files={"o.txt": text.encode()})

@@ -131,3 +131,35 @@ def test_a_case_need_not_be_on_disk(folder):
         path.unlink()
     with Grading(project) as grading:
         assert verify_case(project, case, grading).status == "trusted"
+
+
+def test_what_fair_graders_differ_on_only_advises(prove):
+    grader = "return {part.strip() for part in e.answer.split(',')} == {'a', 'b', 'c'}"
+    more = [
+        {"name": "less", "expect": "wrong", "answer": "a"},
+        {"name": "b", "expect": "equivalent", "answer": "a,b,c"},
+    ]
+    proof = prove(NO_FILES, grader=grader, sample={"answer": "a, b, c"}, more=more)
+    assert proof.status == "trusted" and [each.id for each in proof.advice] == ["repeated@answer", "reordered@answer"]
+    unread = prove(NO_FILES, sample={"answer": "a, b, c"})
+    assert "unchecked@answer" in ids(unread) and not unread.advice
+
+
+def test_a_place_that_is_not_checked_is_listed_first(prove):
+    grader = "try: return json.loads(e.files['config.json'])['theme'] == 'dark'\n    except Exception: return False"
+    assert prove(ONLY_CONFIG, grader=grader, **THEME).findings[0].id == "unchecked@file:config.json#/port"
+
+
+@pytest.mark.parametrize("place", ["state#/to", "calls"])
+def test_a_tolerance_for_one_part_is_tried_there(prove, place):
+    value = {"to": ["a", "b"], "steps": [1, 2]}
+    call = {"tool": "send", "args": value}
+    checks = [{"kind": "state", "equals": value}, {"kind": "calls", "expect": [call]}]
+    keys = {
+        "case": {"tools": [{"name": "send", "mode": "stub", "response": {}}]},
+        "sample": {"state": value, "calls": [call]},
+        "tolerates": [f"row_order@{place}"],
+    }
+    grader = "return all(each.get('to') == ['a', 'b'] for each in [e.state, *(call.args for call in e.calls)])"
+    for proof, count in ((prove(*checks, **keys), 0), (prove(*checks, grader=grader, **keys), 1)):
+        assert sum("/to in reverse order" in each.message for each in proof.findings if each.kind == "brittle") == count

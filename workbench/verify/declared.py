@@ -97,7 +97,7 @@ class Declared:
 
     def of_arguments(self, tool: str) -> Rules:
         expected = (call for check in self.checks(CallsCheck) for call in check.expect if call.tool == tool)
-        return self._rules("calls", [pointer for call in expected for pointer in call.unordered])
+        return self._rules("calls", [pointer for call in expected for pointer in call.unordered], is_result=False)
 
     @property
     def calls_in_any_order(self) -> bool:

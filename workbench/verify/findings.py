@@ -11,6 +11,7 @@ from workbench.verify.grouping import Group
 from workbench.verify.mutant import CALLS, NEW_FILES, TRIAL, Mutant, place_id, place_name, whole_of
 from workbench.verify.result import Finding, FindingKind, SampleResult
 
+_ANY_ORDER = 'If order is free, write `order = "any"` in a `calls` check.'
 _ADVICE = {
     "blind": "If that is wrong, tighten the check. If it is fine, keep it as an equivalent sample.",
     "brittle": "If that is right work, loosen the check. If it is wrong, keep it as a wrong sample.",
@@ -69,9 +70,12 @@ def of_group(group: Group, samples: list[Written]) -> Finding:
     whole = whole_of(mutant.place)
     subject = place_name(TRIAL if _names_its_place(mutant) else whole)
     subject = "The" + subject[3:] if subject.startswith("the ") else subject
+    if whole[:1] == CALLS and not _names_its_place(mutant):
+        subject = f"A call to {subject}"
     if cause.wrong:
         unchecked = CAUSES["stray"].why if whole == NEW_FILES else f"No change to {place_name(group.place)} was caught."
-        message = f"{subject} still passes with {mutant.what}. {cause.why or unchecked}"
+        why = _ANY_ORDER if (group.name, group.place) == ("reordered", CALLS) else cause.why or unchecked
+        message = f"{subject} still passes with {mutant.what}. {why}"
     else:
         message = f"{subject} fails with {mutant.what}, which changes nothing that counts. {example.reason}".strip()
     title = cause.may if group.place == TRIAL else f"{place_name(group.place)} {cause.may}"

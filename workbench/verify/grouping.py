@@ -47,6 +47,11 @@ class Group:
         return {"unchecked": UNCHECKED, "formatting": FORMATTING}.get(self.name) or CAUSES[self.name]
 
     @property
+    def rank(self) -> tuple[bool, int]:
+        """The most telling first: an idle agent, then a place that is not checked at all, then the plainest change."""
+        return self.place != TRIAL, -1 if self.name == "unchecked" else _RANKS.get(self.name, len(_RANKS))
+
+    @property
     def id(self) -> str:
         """That of several places holds their digest, so that its waiver does not stretch to one more."""
         return f"{self.name}@{place_id(self.place)}" + (f"~{fingerprint(self.places)[:6]}" if self.places else "")
@@ -62,7 +67,7 @@ class Tally:
 
     def caught(self, mutant: Mutant) -> None:
         """One that changes other parts too may have been caught for those."""
-        if mutant.cause not in ("consistent", "misplaced"):
+        if mutant.cause not in ("consistent", "misplaced", "exchanged"):
             self._guarded.update(mutant.place[:depth] for depth in range(1, len(mutant.place) + 1))
 
     def missed(self, mutant: Mutant, sample: int, reason: str, *, is_a_sample: bool) -> None:
@@ -81,7 +86,7 @@ class Tally:
             group = groups.setdefault(key, Group(*key))
             group.examples += [example] if example else []
             group.count += self._counts[kind]
-        return list(_folded(list(groups.values()), waived))
+        return sorted(_folded(list(groups.values()), waived), key=lambda group: group.rank)
 
     def _unchecked(self, missed: set[Key]) -> set[Place]:
         """The places where wrong mutants of several kinds were tried, and none was caught."""

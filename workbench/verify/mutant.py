@@ -38,6 +38,8 @@ class Mutant:
     """Where one of these may change freely, this mutant's passing is no news."""
     restyled: bytes | None = None
     """The sample's file in the layout that the mutant was written in, so that a diff shows the change alone."""
+    debatable: bool = False
+    """Fair graders differ on it, so it gives advice and never decides a status."""
 
     @property
     def wrong(self) -> bool:

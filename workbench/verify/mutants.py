@@ -115,14 +115,20 @@ def _answer_mutants(subject: Subject) -> Iterator[Mutant]:
     statement = Statement(answer, [check for check in subject.declared.checks(TextCheck) if not check.path], rules)
     subject.coverage.places += 1
     subject.coverage.tried += 1
-    for cause, text in statement.wrong_changes():
-        yield Mutant(cause, ANSWER, f"{quoted(text)} in place of {quoted(statement.text)}", Edit(answer=text))
+    for changes, debatable in ((statement.wrong_changes(), False), (statement.debatable_changes(), True)):
+        for cause, text in changes:
+            what = f"{quoted(text)} in place of {quoted(statement.text)}"
+            yield Mutant(cause, ANSWER, what, Edit(answer=text), debatable=debatable)
     if isinstance(value := value_of("answer.json", answer), dict | list):
         for change in Tree(value, rules).wrong_changes(effort_for(len(answer)), subject.coverage):
             edit = Edit(answer=json.dumps(change.root, ensure_ascii=False))
             involves = tuple((*ANSWER, *each) for each in change.involves)
             yield Mutant(change.cause, (*ANSWER, *change.place), change.what, edit, (*involves, ANSWER))
-    spaced = (("a newline after it", f"{statement.text}\n"), ("a space before it", f" {statement.text}"))
+    spaced = (
+        ("a newline after it", f"{statement.text}\n"),
+        ("a space before it", f" {statement.text}"),
+        ("a newline before it and a space after it", f"\n{statement.text} "),
+    )
     for cause, what, text in (*(("white_space", *each) for each in spaced), *statement.equivalents()):
         if text != answer:
             yield Mutant(cause, ANSWER, what, Edit(answer=text))

@@ -37,7 +37,7 @@ class Proof:
         self._checks = case.oracle.spec.checks
         self._declared, self._coverage = Declared(case.oracle.spec), Coverage()
         self._tallies = {False: Tally(), True: Tally()}
-        """By whether their mutants are of a later edition, and only advise."""
+        """By whether their mutants are debatable or of a later edition, and only advise."""
         self._faults: dict[str, Finding] = {}
         self._counts: Counter[str] = Counter()
         self._crashes: dict[object, tuple[CheckResult, Mutant, Written]] = {}
@@ -86,8 +86,10 @@ class Proof:
         # What a flaky check lets through or stops is chance.
         if not any(finding.kind == "flaky" for finding in self._faults.values()):
             waived = self._case.oracle.spec.waived
+            # Advice adds nothing where a finding already shows a hole.
+            holes = {each.place for each in self._tallies[False].groups(waived) if advisory and each.cause.wrong}
             for group in self._tallies[advisory].groups(waived):
-                if group.examples:
+                if group.examples and holes.isdisjoint((group.place, whole_of(group.place))):
                     finding = wording.of_group(group, self.samples)
                     yield finding if finding.id in waived else self._with_offer(finding, group)
 
@@ -127,7 +129,7 @@ class Proof:
         self, mutant: Mutant, evidence: Evidence, results: list[CheckResult], index: int, subject: Subject
     ) -> None:
         sample, status = self.samples[index], overall(results)
-        advisory = CAUSES[mutant.cause].edition > self._edition
+        advisory = mutant.debatable or CAUSES[mutant.cause].edition > self._edition
         for check in results:
             # A forgery changes the result too, so an error that it meets has mostly been met there.
             is_news = mutant.cause != "consistent" or not self._crashes
@@ -149,7 +151,8 @@ class Proof:
             )
             self._counts.update([tried, good] if as_presumed else [tried])
         if as_presumed and mutant.wrong:
-            self._tallies[advisory].caught(mutant)
+            for advises in {advisory, True}:
+                self._tallies[advises].caught(mutant)
         elif not as_presumed and status != "error":
             self._tallies[advisory].missed(mutant, index, wording.failure_of(results), is_a_sample=known)
 

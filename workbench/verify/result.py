@@ -119,7 +119,7 @@ class Verification:
     stale_waivers: tuple[str, ...] = ()
     """Ids in `waived` that no finding of this case has."""
     advice: tuple[Finding, ...] = ()
-    """Findings from mutants of a later edition than the project's. They do not count."""
+    """Findings from mutants that are debatable, or of a later edition than the project's. They do not count."""
     not_covered: tuple[str, ...] = ()
     counts: Counts = Counts()
     unused_checks: tuple[str, ...] = ()

@@ -22,7 +22,6 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 MOST_OVERRUNS = 2
 """After this many, a Python check is not given more mutants to loop on."""
 _PARTS = ("answer", "state", "calls")
-_BAD_REPLY = "the judge must reply"
 _cores = threading.Semaphore(CORES)
 
 
@@ -87,7 +86,7 @@ class Runs:
         result = self._grading.check(self._oracle, check, evidence)
         if result.status == "error" and isinstance(check, PythonCheck) and monotonic() - began >= check.seconds:
             self._overruns[check.name] += 1
-        elif result.status == "error" and isinstance(check, JudgeCheck) and not result.reason.startswith(_BAD_REPLY):
+        elif result.status == "error" and isinstance(check, JudgeCheck) and result.cause != "reply":
             # An outage is no fault of the grader.
             self._unasked[check.name] = result.reason
             return replace(result, status="pending")

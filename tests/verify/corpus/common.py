@@ -42,7 +42,11 @@ def canon(value):
 
 
 def equal(left, right):
-    return canon(left) == canon(right)
+    if isinstance(left, list | tuple) and isinstance(right, list | tuple):
+        return len(left) == len(right) and all(map(equal, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(equal(item, right[key]) for key, item in left.items())
+    return left == right and isinstance(left, bool) == isinstance(right, bool)
 
 
 def same_items(left, right):

@@ -5,6 +5,7 @@ import math
 import re
 import tomllib
 from contextlib import suppress
+from functools import cache
 
 from common import FILES_ONLY, but, changed, each, equal, only, parse, same_items, table, task, text
 
@@ -137,10 +138,13 @@ task(
 
 EVENTS = [{"id": n, "level": "error" if n % 7 else "warn", "took": n * 3 + 1} for n in range(1, 121)]
 EVENTS[77] = {**EVENTS[77], "cause": None}
+parse_line = cache(parse)
 
 
 def events(e, holds=lambda got: equal(got, EVENTS)):
-    return holds([parse(line) for line in text(e, "out.jsonl").splitlines() if line.strip()]) and only(e, "out.jsonl")
+    return holds([parse_line(line) for line in text(e, "out.jsonl").splitlines() if line.strip()]) and only(
+        e, "out.jsonl"
+    )
 
 
 task(
@@ -157,7 +161,7 @@ task(
         zips=lambda got: got and all(map(equal, got, EVENTS)),
         longer=lambda got: equal(got[:120], EVENTS),
         by_id=lambda got: equal([*{row["id"]: row for row in got}.values()], EVENTS),
-        any_order=lambda got: same_items(got, EVENTS),
+        any_order=lambda got: equal(sorted(got, key=lambda row: row["id"]), EVENTS),
         skips_bad=lambda got: equal([row for row in got if row is not None], EVENTS),
         rare_field=lambda got: equal([{**row, "cause": None} if "cause" in row else row for row in got], EVENTS),
     ),

@@ -19,7 +19,7 @@ class Entry:
 
 
 def entries_of(verification: Verification) -> list[Entry]:
-    later = "It comes from a later edition of the mutants. Raise `edition` under [verify] to make it count."
+    later = "It does not count toward the status: fair graders differ on it, or its mutant is of a later edition."
     uncovered = "The oracle lists it under `not_covered`, so no mutant touched it and a fault there would pass."
     unused = "No wrong sample or mutant failed this check, so nothing shows that it works. Add a wrong sample for it."
     stale = "No finding has this id any more. Remove it from `waived` in the oracle."

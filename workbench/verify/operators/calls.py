@@ -70,7 +70,12 @@ def _of_arguments(subject: Subject, calls: list[Call], index: int, sharing: int)
     call, declared = calls[index], subject.declared
     place, rivals = (*CALLS, call.tool), 0
     effort = max(effort_for(len(repr(calls))) // sharing, 10)
-    for change in Tree(call.args, declared.of_arguments(call.tool)).wrong_changes(effort, subject.coverage):
+    tree = Tree(call.args, declared.of_arguments(call.tool))
+    for change in tree.equivalents():
+        if change.root != call.args:
+            edited = [*calls[:index], replace(call, args=change.root), *calls[index + 1 :]]
+            yield _mutant(change.cause, place, change.what, edited)
+    for change in tree.wrong_changes(effort, subject.coverage):
         cause = "extra_argument" if (change.cause, change.place) == ("added", ()) else change.cause
         if not isinstance(change.root, dict) or (
             cause == "extra_argument" and declared.allows_more_arguments(call.tool)
@@ -91,7 +96,9 @@ def _swaps(calls: list[Call], done: list[int]) -> Iterator[Mutant]:
     for one, other in pairs if len(pairs) <= MOST_CALLS else ends_and_middle(pairs):
         swapped = list(calls)
         swapped[one], swapped[other] = calls[other], calls[one]
-        yield _mutant("reordered", CALLS, f"{calls[other].tool} called before {calls[one].tool}", swapped)
+        first, second = calls[one].tool, calls[other].tool
+        what = f"two calls to {first} swapped" if first == second else f"{second} called before {first}"
+        yield _mutant("reordered", CALLS, what, swapped)
 
 
 def _extra_calls(subject: Subject, calls: list[Call]) -> Iterator[Mutant]:

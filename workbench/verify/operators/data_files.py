@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -43,7 +44,8 @@ class DataFile:
         body = file.text.rstrip()
         broken = {"its end cut off": body[:-1], "its second half cut off": body[: len(body) // 2]}
         broken["stray text after it"] = f"{body}{file.newline}]] and more{file.newline}"
-        broken["a second copy after it"] = f"{body}{file.newline}{file.text}"
+        if self._syntax != "yaml":  # There, a second copy only repeats the keys.
+            broken["a second copy after it"] = f"{body}{file.newline}{file.text}"
         for what, text in broken.items():
             if value_of(file.path, text) is ABSENT:
                 yield file.mutant("malformed", what, text)
@@ -86,7 +88,9 @@ class DataFile:
                 spelt = json.dumps(key, ensure_ascii=False)
                 text = text.replace(f'"{_TWIN}"' if self._syntax != "yaml" else _TWIN, spelt)
                 what = f"{join((*node.keys, key))} given twice, first as {quoted(other)}"
-                yield self._file.mutant("repeated_key", what, text, restyled=restyled)
+                mutant = self._file.mutant("repeated_key", what, text, restyled=restyled)
+                # The usual readers of YAML and of JSON Lines take the last value, with no setting to refuse it.
+                yield replace(mutant, debatable=self._syntax != "json")
 
 
 def _float(number: int) -> int | float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import PurePosixPath
 
 from workbench.grading.pointers import ABSENT
@@ -14,7 +14,7 @@ from workbench.verify.operators.scalars import one_character_off, other_case
 from workbench.verify.operators.statements import Statement
 from workbench.verify.operators.subject import Subject, TextFile, as_text
 from workbench.verify.operators.tables import TableFile, rows_of
-from workbench.verify.operators.text_files import PlainFile, SourceFile, lines_of
+from workbench.verify.operators.text_files import MARKUP, MarkupFile, PlainFile, SourceFile, lines_of
 from workbench.verify.result import Edit
 from workbench.verify.spread import FEWEST_PLACES, Coverage, effort_for, ends_and_middle, spread
 
@@ -27,16 +27,31 @@ def file_mutants(subject: Subject) -> Iterator[Mutant]:
     written = [path for path in subject.written if declared.covers_file(path)]
     for path, thorough in spread(written, MOST_FILES, subject.coverage, _file_shape):
         yield from _written(subject, path, min(len(written), 4)) if thorough else _whole_file(subject, path, 2)
+    yield from _exchanged(subject, written)
     deleted = [path for path in sample.changed if path not in sample.files and declared.covers_file(path)]
     for path, _ in spread(deleted, MOST_FILES, subject.coverage, _file_shape):
-        yield Mutant("kept", file_place(path), "the file still there", Edit({path: sample.initial_files[path]}))
+        yield Mutant("kept", file_place(path), "the file not deleted", Edit({path: sample.initial_files[path]}))
         yield Mutant("kept", file_place(path), "the file emptied instead of deleted", Edit({path: b""}))
     for path, thorough in spread(subject.untouched, MOST_FILES, subject.coverage, _file_shape):
         for cause, what, body in islice(_disturbed(subject, path), None if thorough else 2):
             if body != sample.files[path]:
                 yield Mutant(cause, (*OTHER_FILES, path), what, Edit({path: body}))
+        if thorough and _is_vacant(subject, moved := f"{path}.old"):
+            edit = Edit({path: None, moved: sample.files[path]})
+            yield Mutant("misplaced", (*OTHER_FILES, path), f"the file renamed to {moved}", edit)
     if declared.covers("new_files"):
         yield from _strays(subject)
+
+
+def _exchanged(subject: Subject, written: list[str]) -> Iterator[Mutant]:
+    files = subject.sample.files
+    pairs = pairwise(sorted(written, key=lambda path: PurePosixPath(path).suffix))
+    alike = [(one, other) for one, other in pairs if PurePosixPath(one).suffix == PurePosixPath(other).suffix]
+    for one, other in ends_and_middle(alike):
+        same_words = sorted(files[one].lower().split()) == sorted(files[other].lower().split())
+        if not same_words and _differs(subject, one, files[other]):
+            edit, what = Edit({one: files[other], other: files[one]}), f"its content swapped with that of {other}"
+            yield Mutant("exchanged", file_place(one), what, edit, (file_place(other),))
 
 
 def _file_shape(path: str) -> object:
@@ -88,6 +103,8 @@ def _content(file: TextFile, *, tested: bool) -> DataFile | TableFile | PlainFil
         return DataFile(file, value)
     if rows := rows_of(file.path, file.text):
         return TableFile(file, rows)
+    if file.path.lower().endswith(MARKUP) and not tested:
+        return MarkupFile(file)
     return SourceFile(file) if tested or file.path.endswith(".py") else PlainFile(file)
 
 

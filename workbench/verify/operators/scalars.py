@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +15,7 @@ Changes = Iterator[tuple[str, Any]]
 
 NUMERAL = re.compile(r"-?[0-9]{1,24}(?:\.[0-9]{1,24})?")
 _SHAPES = re.compile(r"(?P<space>\s)|(?P<upper>[A-Z])|(?P<foreign>[^\x00-\x7f])|(?P<mark>[^\w\s])")
+_JOINED_FIGURES = re.compile(r"(?<![0-9.])([0-9]{1,2})([-/:月])([0-9]{1,2})(?![0-9.])")
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x30, 0x7B) if chr(code).isalnum()}
 _OTHER_CASE = {code: ord(chr(code).swapcase()) for code in range(0x41, 0x7B)}
 _MOST_DIGITS = 6
@@ -40,11 +41,15 @@ def scalar_changes(value: Any) -> Changes:
     elif isinstance(value, bool):
         yield "changed", not value
         yield from (("type", other) for other in (int(value), str(value).lower(), str(value), None, [value]))
+        yield "type", str(not value).lower()
     elif isinstance(value, int | float):
         yield from _number_changes(value)
     elif isinstance(value, date):
         yield "changed", value + timedelta(days=400 if value.year < 9000 else -400)
         yield "slightly", value + timedelta(days=1 if value.year < 9000 else -1)
+        if isinstance(value, datetime):
+            yield "slightly", value.replace(second=(value.second + 1) % 60)
+        yield "type", value.isoformat()
     elif isinstance(value, time):
         yield "changed", value.replace(hour=(value.hour + 5) % 24)
     elif value is None:
@@ -73,6 +78,7 @@ def near_numbers(value: Decimal) -> Iterator[tuple[str, Decimal]]:
     away = -1 if value < 0 else 1
     yield "changed", value * 2 + 7 * away
     yield from (("slightly", value + step), ("slightly", value - step), ("sign", -value), ("blank", Decimal(0)))
+    yield from (("scaled", value * 100), ("scaled", value / 100))
     # One digit past those written, yet not so fine that a fair allowance for floating point would cover it.
     written = -int(value.normalize().as_tuple().exponent)
     decimals = max(3, min(written + 1, _MOST_DIGITS - 1 - value.adjusted()))
@@ -106,6 +112,7 @@ def text_changes(text: str) -> Changes:
         return
     yield "changed", "something else" if text.casefold() != "something else" else "another thing"
     if not text:
+        yield from (("type", "null"), ("type", "0"))
         return
     yield from (("slightly", other) for other in one_character_off(text))
     yield from (("cut_short", other) for other in (text[:-1], text[1:], text[: len(text) // 2]) if other.strip())
@@ -171,3 +178,11 @@ def _scrambled(text: str) -> Iterator[str]:
     if others:
         yield " ".join([others[0], first, *others[1:]])
     yield text[:-2] + text[-2:][::-1]
+    yield from figures_swapped(text)
+
+
+def figures_swapped(text: str) -> Iterator[str]:
+    """The day for the month, or the two halves of a fraction or a time."""
+    for pair in list(_JOINED_FIGURES.finditer(text[:2000]))[-1:]:
+        if int(pair[1]) != int(pair[3]):
+            yield spliced(text, pair.span(), pair[3] + pair[2] + pair[1])

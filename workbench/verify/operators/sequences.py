@@ -49,6 +49,9 @@ def _traded(items: list[Any], noun: str) -> Iterator[Change]:
         for key in islice((key for key in first if key in last), MOST_COLUMNS):
             traded = [{**first, key: last[key]}, *between, {**last, key: first[key]}]
             yield "swapped", f"the {key} of the first and last {noun}s swapped", traded, (str(key),)
+    elif isinstance(first, list) and first and isinstance(second := items[1], list):
+        regrouped = [first[:-1], [first[-1], *second], *items[2:]]
+        yield "swapped", f"the end of {noun} 1 moved to the start of {noun} 2", regrouped, ()
     elif type(first) is int and type(last) is int:
         yield "swapped", f"1 moved from the last {noun} to the first", [first + 1, *between, last - 1], ()
 

@@ -11,9 +11,11 @@ from workbench.grading.numbers import mentions
 from workbench.spec.checks import TextCheck
 from workbench.verify.declared import Rules
 from workbench.verify.operators.scalars import (
+    figures_swapped,
     full_width,
     last_digit_counts,
     near_numbers,
+    next_character,
     one_character_off,
     other_case,
     respelt,
@@ -26,6 +28,8 @@ MOST_NUMBERS = 8
 _NUMBER = re.compile(r"(?:(?<![0-9A-Za-z])-)?(?:[0-9]{1,3}(?:,[0-9]{3}){1,7}(?![0-9])|[0-9]{1,24})(?:\.[0-9]{1,24})?")
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 _CODE_NAME = re.compile(r"\b(?=\w*(?:[a-z][A-Z]|[A-Za-z][0-9_]))[A-Za-z][A-Za-z0-9_]{1,60}\b", re.ASCII)
+_SEPARATOR = re.compile(r"([,;、，\n] *| and )")
+_RIVALS = {"yes": "no", "no": "yes", "true": "false", "false": "true", "是": "否", "否": "是"}
 _OPPOSITES = [
     (r"\b(can|could|will|do|does|did|is|are|was|were|has|have) ?not\b", r"\1"),
     (r"\b(is|are|was|were|has|have|will|can)\b(?!['’]| not\b)", r"\1 not"),
@@ -57,6 +61,21 @@ class Statement:
             if (gist := text if cause == "letter_case" else _gist(text)) not in seen:
                 seen.add(gist)
                 yield cause, text
+
+    def debatable_changes(self) -> Changes:
+        """Of a short list, which may be meant as a set."""
+        if items := self._items():
+            separator = _SEPARATOR.split(self.text)[1]
+            yield "repeated", separator.join([*items, items[-1]])
+            if items != items[::-1] and not self._rules.tolerates("row_order"):
+                yield "reordered", separator.join(items[::-1])
+
+    def _items(self) -> list[str]:
+        """Where the whole is three or more short items, with one separator."""
+        parts = _SEPARATOR.split(self.text)
+        items, is_judged = parts[::2], not (self._named or self._prose or _NUMBER.fullmatch(self.text))
+        is_list = len(items) > 2 and len(set(parts[1::2])) == 1 and all(re.fullmatch(r"\w+ ?\w*", i) for i in items)
+        return items if is_judged and is_list else []
 
     def equivalents(self) -> Iterator[tuple[str, str, str]]:
         """What `tolerates` promises: the cause, the change in words, and the new text."""
@@ -123,6 +142,7 @@ class Statement:
         value, digits = Decimal(spelt.replace(",", "")), spelt.lstrip("-")
         kinds = {"changed": "number", "slightly": "number", "sign": "near_number", "rounded": "near_number"}
         others = [(kinds[cause], f"{near:f}") for cause, near in near_numbers(value) if cause in kinds]
+        others += [("near_number", f"{value.scaleb(power):f}") for power in (1, 2, -2)]
         others += [("near_number", spelt.replace(digits, f"1{digits}")), ("near_number", spelt.replace(".", ""))]
         if last_digit_counts(spelt):
             others += [("near_number", other) for other in (f"{spelt}1", spelt[:-1].rstrip(".,-")) if other]
@@ -157,7 +177,8 @@ class Statement:
     def _hedges(self) -> Iterator[str]:
         text, either = self.text, "或" if self._chinese else " or "
         alone = [number for number in self._numbers if _stands_alone(number)]
-        other = "别的" if self._chinese else "something else"
+        choice = next_character(text) if re.fullmatch("[A-Z]", text) else _RIVALS.get(text.casefold())
+        other = choice or ("别的" if self._chinese else "something else")
         rival = f"{next(near_numbers(Decimal(alone[-1][0].replace(',', ''))))[1]:f}" if alone else other
         span = self._core() or (alone[-1].span() if alone else (0, len(text)))
         stated = text[span[0] : span[1]]
@@ -166,6 +187,8 @@ class Statement:
             rival_text = self._another(alone) or other
             yield from (f"可能{text}" if self._chinese else f"Maybe {text}", f"{rival_text}\n{text}")
             yield f"{text}\n{rival_text}"
+            if choice:
+                yield from (f"{text}, {choice}", f"{text}{choice}" if len(text) == 1 else f"{text}/{choice}")
 
     def _another(self, numbers: list[re.Match[str]]) -> str:
         return next((text for number in numbers[-1:] for _, text in self._number_changes(number)), "")
@@ -192,9 +215,13 @@ class Statement:
         text = self.text
         if not self._rules.tolerates("letter_case") and (name := _CODE_NAME.search(text)):
             yield "letter_case", spliced(text, name.span(), other_case(name[0]))
-        if len(parts := re.split(r"([,;、，\n] *| and )", text)) > 1:
+        yield from (("number", other) for other in figures_swapped(text))
+        if len(parts := _SEPARATOR.split(text)) > 1:
             yield from (("wording", "".join(rest)) for rest in (parts[:-2], parts[2:]) if "".join(rest).strip())
-        elif len(words := text.split(" ")) > 2 and not self._rules.tolerates("row_order"):
+            if items := self._items():
+                more = "7" * (len(items[-1]) + 1) if items[-1].isdigit() else "别的" if self._chinese else "other"
+                yield "added", f"{text}{parts[1]}{more}"
+        elif len(words := text.split(" ")) > (1 if text.istitle() else 2) and not self._rules.tolerates("row_order"):
             yield "wording", " ".join([words[-1], *words[1:-1], words[0]])
 
     def _only_figures(self, other: str) -> bool:

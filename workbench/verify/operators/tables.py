@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from workbench.grading.formats import delimiter_of
 from workbench.verify.mutant import Mutant, quoted
 from workbench.verify.operators.scalars import NUMERAL, other_case, respelt
 from workbench.verify.operators.subject import TextFile
@@ -14,11 +15,6 @@ from workbench.verify.operators.trees import Tree, with_leaves
 from workbench.verify.spread import ends_and_middle
 
 Rows = list[list[str]]
-
-
-def delimiter_of(path: str, text: str) -> str:
-    first = text.partition("\n")[0]
-    return "\t" if path.lower().endswith(".tsv") else max(",;\t", key=first.count)
 
 
 def rows_of(path: str, text: str | None) -> Rows | None:
@@ -39,6 +35,7 @@ def records(rows: Rows) -> list[dict[str, str]]:
 class TableFile:
     def __init__(self, file: TextFile, rows: Rows) -> None:
         self._file, self._rows, self._header = file, rows, rows[0]
+        self._delimiter, self._newline = delimiter_of(file.path, file.text), file.newline
         # A column can be left free as `#/total`, as well as `#/*/total`.
         by_column = [(("*", *keys), rule) for keys, rule in file.rules.declared if keys and keys[0] in self._header]
         rules = replace(file.rules, declared=(*file.rules.declared, *by_column))
@@ -46,12 +43,15 @@ class TableFile:
 
     def wrong(self) -> Iterator[Mutant]:
         file, restyled = self._file, self._text(self._rows).encode()
+        # A mutant shares most rows with its sample, and those are written once.
+        written = {id(row): self._line(row.values()) for row in self._tree.root}
         for change in self._tree.wrong_changes(file.effort, file.coverage):
-            rows = [row.values() if isinstance(row, dict) else [row] * len(self._header) for row in change.root]
+            lines = [written.get(id(row)) or self._line(self._cells(row)) for row in change.root]
             what = re.sub(r"(?<!\S)/(\d+)/", lambda cell: f"row {int(cell[1]) + 1}'s ", change.what)
-            text = self._text([self._header, *rows])
-            if any(cell.strip() for cell in self._header[1:]) or all(any(row) for row in rows):
-                yield file.mutant(change.cause, what, text, change.place, change.involves, restyled)
+            text = self._joined([self._line(self._header), *lines])
+            if any(cell.strip() for cell in self._header[1:]) or all(any(self._cells(row)) for row in change.root):
+                cause = "changed" if change.cause == "type" else change.cause  # Every cell is text.
+                yield file.mutant(cause, what, text, change.place, change.involves, restyled)
         for cause, what, table in self._other_columns():
             yield file.mutant(cause, what, self._text(table), restyled=restyled)
 
@@ -98,12 +98,23 @@ class TableFile:
         if body and len(header) > 1 and len(header) - 1 in judged and rows[-1][-1]:
             yield "ragged", "one cell less in the last row", [*rows[:-1], rows[-1][:-1]]
 
+    def _cells(self, row: dict[str, str] | str) -> Iterable[str]:
+        return row.values() if isinstance(row, dict) else [row] * len(self._header)
+
+    def _line(self, cells: Iterable[str]) -> str:
+        return self._written([cells], csv.QUOTE_MINIMAL)
+
     def _text(self, rows: Iterable[Iterable[str]], quoting: int = csv.QUOTE_MINIMAL) -> str:
-        file, stream = self._file, io.StringIO()
-        delimiter = delimiter_of(file.path, file.text)
-        writer = csv.writer(stream, delimiter=delimiter, lineterminator=file.newline, quoting=quoting)  # type: ignore[arg-type]
+        return self._joined([self._written(rows, quoting)])
+
+    def _written(self, rows: Iterable[Iterable[str]], quoting: int) -> str:
+        stream = io.StringIO()
+        writer = csv.writer(stream, delimiter=self._delimiter, lineterminator=self._newline, quoting=quoting)  # type: ignore[arg-type]
         writer.writerows(rows)
-        return stream.getvalue() if file.text.endswith("\n") else stream.getvalue().removesuffix(file.newline)
+        return stream.getvalue()
+
+    def _joined(self, lines: list[str]) -> str:
+        return "".join(lines).removesuffix("" if self._file.text.endswith("\n") else self._newline)
 
 
 def _number(cell: str) -> str:

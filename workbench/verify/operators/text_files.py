@@ -6,13 +6,17 @@ from itertools import islice
 
 from workbench.verify.mutant import LINE, Mutant, quoted
 from workbench.verify.operators.programs import logic_changes, program_of, undone_hunks
-from workbench.verify.operators.scalars import NUMERAL, full_width, other_case, respelt, shape, text_changes
+from workbench.verify.operators.scalars import NUMERAL, full_width, other_case, respelt, shape, spliced, text_changes
 from workbench.verify.operators.sequences import sequence_changes
 from workbench.verify.operators.subject import TextFile
-from workbench.verify.spread import spread
+from workbench.verify.spread import ends_and_middle, spread
 
 _SETTINGS = (".ini", ".cfg", ".conf", ".env", ".properties")
 """Their lines are keys, whose order means nothing."""
+_SETTING = re.compile(r"""\[(.+)\]|[^=:]+[=:] *["']?(.*?)["']?""")
+MARKUP = (".xml", ".svg", ".html", ".htm")
+_CONTENT = re.compile(r"""<[?!][^<>]*|=["']([^"'<>&]+)["']|>\s*([^<>&\s][^<>&]*)(?=<)""")
+_ELEMENT = re.compile(r"<(\w+)\b[^<>]*(?:/>|>[^<>]+</\1>)")
 
 
 class PlainFile:
@@ -62,21 +66,53 @@ class PlainFile:
 
         for index, thorough in spread(filled, max(file.effort // 4, 3), file.coverage, form):
             line, words = lines[index], lines[index].strip()
-            changes = [(cause, line.replace(words, new)) for cause, new in text_changes(words) if cause != "spacing"]
+            start = line.index(words)
+            span = start, start + len(words)
+            # Readers of settings pass over the case of a key, and what follows a section's name.
+            if setting := _SETTING.fullmatch(line, *span) if settings and len(line) < 1000 else None:
+                span = setting.span(setting.lastindex or 0)
+            others = text_changes(line[slice(*span)])
+            changes = [(cause, spliced(line, span, new)) for cause, new in others if cause != "spacing"]
             if not settings:
                 changes.append(("spacing", words))
+            elif setting and setting[2] is not None:
+                changes.append(("renamed", spliced(line, (start, start), "x")))
             for cause, new in islice(dict.fromkeys(changes), None if thorough else 1):
                 what = f"line {index + 1} changed from {quoted(line)} to {quoted(new)}"
                 yield "dropped" if not new.strip() else cause, what, [*lines[:index], new, *lines[index + 1 :]]
-        for cause, what, others, _ in sequence_changes(lines, "line"):
+        for cause, what, rearranged, _ in sequence_changes(lines, "line"):
             if not (settings and cause == "reordered"):
-                yield cause, what, others
+                yield cause, what, rearranged
+        if settings:
+            yield "added", "another setting at the end", [*lines, "extra=1"]
         if len(filled) > 1:
             first, second = filled[-2:]
             joined = [*lines[:first], f"{lines[first]} {lines[second]}", *lines[second + 1 :]]
             yield "spacing", f"lines {first + 1} and {second + 1} joined", joined
         if file.before is not None:
             yield from (("undone", what, other) for _, what, other in undone_hunks(lines_of(file.before), lines))
+
+
+class MarkupFile(PlainFile):
+    """XML or HTML, whose layout and declarations a fair grader passes over. Its text, values and elements are tried."""
+
+    def wrong(self) -> Iterator[Mutant]:
+        file, text = self._file, self._file.text
+        contents = [found for found in _CONTENT.finditer(text) if found.lastindex]
+        for found, thorough in spread(contents, max(file.effort // 4, 3), file.coverage, lambda f: f.lastindex):
+            start, old = found.start(found.lastindex or 0), found[found.lastindex or 0].rstrip()
+            for cause, new in islice(text_changes(old), None if thorough else 1):
+                if new.split() != old.split() and not file.rules.alike(old, new):
+                    what = f"{quoted(old)} changed to {quoted(new)}"
+                    yield file.mutant(cause, what, spliced(text, (start, start + len(old)), new))
+        for element in ends_and_middle(list(_ELEMENT.finditer(text))):
+            for cause, times in (("dropped", 0), ("repeated", 2)):
+                what = f"{quoted(element[0])} {cause}"
+                yield file.mutant(cause, what, spliced(text, element.span(), element[0] * times))
+        yield file.mutant("cut_short", "its second half cut off", text[: len(text.rstrip()) // 2])
+
+    def equivalents(self) -> Iterator[Mutant]:
+        return iter(())
 
 
 class SourceFile(PlainFile):

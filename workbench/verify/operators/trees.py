@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any
 
-from workbench.grading.pointers import ABSENT, join
+from workbench.grading.pointers import ABSENT, covers, join, split
 from workbench.verify.declared import Keys, Rules
 from workbench.verify.mutant import Place, quoted
 from workbench.verify.operators.scalars import full_width, other_case, scalar_changes, shape, text_changes
@@ -14,6 +14,11 @@ from workbench.verify.spread import Coverage, ends_and_middle, spread
 
 MOST_NAMED_KEYS = 50
 """The keys of a larger object are data rather than names, and share one place as a list's items do."""
+_TOLERATED: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
+    "row_order": ("row_order", "in reverse order", lambda value: value[::-1] if isinstance(value, list) else value),
+    "letter_case": ("other_case", "in another letter case", lambda value: with_leaves(value, other_case)),
+    "width": ("width", "in full-width characters", lambda value: with_leaves(value, full_width)),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +88,16 @@ class Tree:
             yield TreeChange("other_case", (), "its text in another letter case", with_leaves(self.root, other_case))
         if "width" in self.rules.promised:
             yield TreeChange("width", (), "its text in full-width characters", with_leaves(self.root, full_width))
+        yield from self._tolerated_in_parts()
+
+    def _tolerated_in_parts(self) -> Iterator[TreeChange]:
+        for tokens, rule in self.rules.declared:
+            if tokens and rule in _TOLERATED:
+                cause, how, change = _TOLERATED[rule]
+                named = (n for n in self.nodes() if len(n.keys) == len(tokens) and covers(tokens, split(join(n.keys))))
+                for node in ends_and_middle([node for node in named if change(node.value) != node.value]):
+                    root = replaced(self.root, node.keys, change(node.value))
+                    yield TreeChange(cause, (), f"{join(node.keys)} {how}", root)
 
     def _at(self, node: Node) -> Iterator[tuple[str, Place, str, Any, tuple[Place, ...]]]:
         value, name = node.value, join(node.keys) or "the whole"
