@@ -2,6 +2,7 @@ import pytest
 
 from workbench.grading.grader import Grading
 from workbench.verify.cache import cached_verification, remember, verified
+from workbench.verify.report import offer_text
 
 
 @pytest.fixture
@@ -30,6 +31,22 @@ def test_findings_come_back_whole(folder, prove):
     verification = fresh(folder, "c")
     assert len(verification.findings) > 3 and cached(folder, "c") == verification
     assert (folder.root / ".workbench/.gitignore").read_text() == "*\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "kept"),
+    [
+        ("o.toml", "day = 2026-02-03\nat = 2026-02-03T04:05:06+08:00\nhour = 04:05:06\n", "2026-02-03"),
+        ("o.yaml", "day: 2026-02-03\nat: 2026-02-03T04:05:06Z\n", "2026-02-03"),
+        ("o.json", '{"share": 0.12345678901234567890123}', "0.12345678901234567890123"),
+    ],
+)
+def test_an_offer_keeps_its_dates_and_digits(folder, prove, path, text, kept):
+    prove({"kind": "text", "path": path, "contains": [kept[:4]]}, sample={"files": {path: text}})
+    verification = fresh(folder, "c")
+    assert cached(folder, "c") == verification
+    offers = [line for each in cached(folder, "c").findings if each.offer for line in offer_text(each.offer)]
+    assert any(kept in line for line in offers)
 
 
 @pytest.mark.parametrize(

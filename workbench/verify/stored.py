@@ -3,10 +3,12 @@
 import json
 from base64 import b64decode, b64encode
 from dataclasses import fields
+from datetime import date, datetime, time
 from typing import Any
 
 from workbench.evidence.evidence import Call
 from workbench.grading.grade import CheckResult, Grade
+from workbench.spec.decimals import LongDecimal, read_decimal
 from workbench.verify.result import Counts, Difference, Edit, Finding, SampleResult, Verification, Waiver
 
 _RECORDS = (Verification, SampleResult, Grade, CheckResult, Finding, Waiver, Difference, Edit, Call, Counts)
@@ -14,6 +16,8 @@ _READERS: dict[str, Any] = {
     "bytes": b64decode,
     "tuple": tuple,
     "dict": dict,
+    "decimal": read_decimal,
+    **{kind.__name__: kind.fromisoformat for kind in (date, datetime, time)},
     **{record.__name__: lambda values, record=record: record(*values) for record in _RECORDS},
 }
 
@@ -33,8 +37,13 @@ def _tagged(value: Any) -> Any:
         return {type(value).__name__: [_tagged(getattr(value, each.name)) for each in fields(value)]}
     if isinstance(value, bytes):
         return {"bytes": b64encode(value).decode()}
+    if isinstance(value, date | time):
+        kind = next(each for each in (datetime, date, time) if isinstance(value, each))
+        return {kind.__name__: value.isoformat()}
+    if isinstance(value, LongDecimal):
+        return {"decimal": str(value.digits)}
     if isinstance(value, dict):
-        return {"dict": [[key, _tagged(item)] for key, item in value.items()]}
+        return {"dict": [[_tagged(key), _tagged(item)] for key, item in value.items()]}
     if isinstance(value, tuple):
         return {"tuple": [_tagged(item) for item in value]}
     return [_tagged(item) for item in value] if isinstance(value, list) else value
