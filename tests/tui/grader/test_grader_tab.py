@@ -60,6 +60,16 @@ async def test_the_offered_check_closes_the_hole_and_can_be_undone(lenient):
         assert oracle_text(lenient) == dict(FIRST_FILES)["oracles/theme.toml"]
 
 
+async def test_an_offered_check_may_expect_null(folder):
+    folder.write("cases/c.toml", 'prompt = "Write o.json."')
+    check = '[[checks]]\nkind = "text"\npath = "o.json"\ncontains = ["owner"]\n'
+    sample = """[[samples]]\nname = "right"\nexpect = "correct"\nfiles = { "o.json" = '{"owner": null}' }\n"""
+    folder.write("oracles/c.toml", f'not_covered = ["new_files", "calls"]\n{check}{sample}')
+    async with open_app(folder.root, (140, 40)) as pilot:
+        await press(pilot, "2")
+        await see(pilot, "adds this check", """equals_json = '{"owner": null}'""")
+
+
 async def test_a_waiver_needs_a_reason_and_stays_in_view(lenient):
     async with open_app(lenient.root, (140, 40)) as pilot:
         finding = await go_to_finding(pilot, "/port")

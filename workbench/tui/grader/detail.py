@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import tomli_w
-
 from workbench.evidence.samples import idle_evidence, sample_evidence
 from workbench.spec.loaded import Case
 from workbench.text import counted
@@ -12,6 +10,7 @@ from workbench.tui.kit.diff import diff_lines
 from workbench.tui.kit.status import GRADE, GRADER
 from workbench.tui.kit.text import ACCENT, MUTED, Shown, join
 from workbench.verify.differences import differences
+from workbench.verify.report import offer_text
 from workbench.verify.result import Difference, SampleResult, Verification
 
 
@@ -46,7 +45,7 @@ def of_entry(entry: Entry) -> Iterator[Shown]:
     if finding.offer and not entry.remark:
         yield ""
         yield join(("a", f"bold {ACCENT}"), " adds this check, which would close the hole:")
-        yield join((tomli_w.dumps(finding.offer).rstrip(), MUTED))
+        yield from (join((line, MUTED)) for line in offer_text(finding.offer))
     yield ""
     mutants = f" · the smallest of {counted(finding.mutants, 'mutant')}" if finding.mutants > 1 else ""
     yield join((f'{finding.id} · from "{finding.sample}"{mutants}', MUTED))
