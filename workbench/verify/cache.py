@@ -1,7 +1,6 @@
 """Verifications kept by fingerprint, so that the gate and the case list need not verify again."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -28,14 +27,12 @@ def cached_verification(project: Project, case: Case) -> Verification | None:
     return None
 
 
-def verified(
-    project: Project, case: Case, grading: "Grading", *, cancelled: Callable[[], bool] | None = None
-) -> Verification:
+def verified(project: Project, case: Case, grading: "Grading") -> Verification:
     """From the cache, or else verified now and kept."""
     from workbench.verify.verifier import verify_case
 
     if (verification := cached_verification(project, case)) is None:
-        verification = verify_case(project, case, grading, cancelled=cancelled)
+        verification = verify_case(project, case, grading)
         remember(project, case, verification)
     return verification
 
@@ -77,6 +74,5 @@ def _key(project: Project, case: Case, body: str) -> str:
 def _engine() -> str:
     """Of the code that grades and mutates, so that another release verifies again."""
     package = Path(__file__).parent.parent
-    return fingerprint(
-        [f.read_bytes() for part in ("grading", "verify") for f in sorted((package / part).rglob("*.py"))]
-    )
+    parts = ("spec", "evidence", "grading", "verify")
+    return fingerprint([file.read_bytes() for part in parts for file in sorted((package / part).rglob("*.py"))])
