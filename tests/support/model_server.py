@@ -29,13 +29,15 @@ class ModelServer:
     `requests`, `headers` (lower-case names) and `paths` hold what came in. With `key`, other keys get a 401.
     """
 
-    def __init__(self, reply, key=None):
+    def __init__(self, reply, key=None, tls=None):
         self.reply, self.key = reply, key
         self.requests, self.headers, self.paths, self.connections = [], [], [], []
         self.lock = threading.Lock()
         self._http = _Listener(("127.0.0.1", 0), _Handler)
         self._http.model = self
-        self.anthropic_url = f"http://127.0.0.1:{self._http.server_port}"
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True, do_handshake_on_connect=False)
+        self.anthropic_url = f"{'https' if tls else 'http'}://127.0.0.1:{self._http.server_port}"
         self.url = f"{self.anthropic_url}/v1"
         threading.Thread(target=self._accept, daemon=True).start()
 

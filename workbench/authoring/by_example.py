@@ -1,6 +1,5 @@
 """An oracle by example: from how a task starts and one right result, its checks and the samples that prove them."""
 
-import tempfile
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from workbench.evidence.evidence import Call, Evidence, Usage
 from workbench.evidence.files import OVERFLOW, Files
 from workbench.evidence.samples import evidence_keys, split_files
 from workbench.grading.values import same
+from workbench.sandbox.scratch import temporary_folder
 from workbench.spec.base import workspace_path
 from workbench.spec.case import BUILTINS, CaseSpec
 from workbench.spec.document import Document
@@ -150,8 +150,7 @@ def propose_oracle(
 
 def verify_proposal(project: Project, case_id: str, proposal: Proposal) -> Verification:
     """Verifies it in a temporary project. Raises InvalidFiles where it would not load."""
-    with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
-        root = Path(folder).resolve()
+    with temporary_folder() as root:
         require_free_id(root, case_id)
         save_files(root, proposal.files(case_id), "", {})
         trial_project = Project(root, sandbox=project.sandbox)

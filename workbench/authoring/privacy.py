@@ -73,7 +73,11 @@ def find_details(draft: Draft) -> list[Detail]:
     for name, document in documents.items():
         for key_path, text in _texts(document, ()):
             for kind, value in _details_in(text, key_path, secrets):
-                if len(value) > 1 and value.lower() not in ("null", "none", "true", "false") and not _MASK.fullmatch(value):
+                if (
+                    len(value) > 1
+                    and value.lower() not in ("null", "none", "true", "false")
+                    and not _MASK.fullmatch(value)
+                ):
                     kinds.setdefault(value, kind)
                     places.setdefault(value, {})[f"{name}: {spell(key_path)}" if key_path else name] = None
     details = [Detail(kind, value, tuple(places[value])) for value, kind in kinds.items()]

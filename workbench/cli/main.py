@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import click
 
 from workbench.cli.options import Place
+from workbench.cli.streams import ready_streams, restart_in_utf8
 from workbench.errors import WorkbenchError
 from workbench.text import visible
 
@@ -37,6 +39,18 @@ COMMANDS = {
 
 
 class Commands(click.Group):
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
+        if args is None:  # The process is ours, and not that of a program that calls this.
+            restart_in_utf8()
+            ready_streams()
+        return super().main(args, *more, **options)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click would cut each summary off at the end of its line."""
+        commands = {name: self.get_command(ctx, name) for name in COMMANDS}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in commands.items() if each])
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -52,8 +66,12 @@ class Commands(click.Group):
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(BROKEN_PIPE)
-        except (WorkbenchError, OSError) as error:
+        except WorkbenchError as error:
             click.echo(visible(str(error)), err=True)
+            ctx.exit(BAD_INPUT)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            click.echo(visible(f"{place}{error.strerror or error}."), err=True)
             ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)

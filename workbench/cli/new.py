@@ -1,5 +1,6 @@
 """`workbench new`: write a case, as a skeleton or from an example."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -40,7 +41,7 @@ def command(
         print_json({"case": case_id, "written": written})
     else:
         _list_written(written)
-        say(f"\nFill them in, then run `workbench verify {case_id}`.")
+        say(f"\nFill them in, then run `workbench verify {shlex.quote(case_id)}`.")
 
 
 def _from_example(

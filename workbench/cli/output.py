@@ -57,9 +57,16 @@ def wrapped(text: str, indent: int) -> list[str]:
     if not sys.stdout.isatty():
         return [text]
     from shutil import get_terminal_size
-    from textwrap import wrap
 
-    return wrap(text, max(get_terminal_size().columns - indent - 1, 20), break_on_hyphens=False) or [""]
+    from rich.cells import cell_len
+
+    room = max(get_terminal_size().columns - indent - 1, 20)
+    if cell_len(text := visible(text)) <= room and "\n" not in text:
+        return [text]
+    from rich.console import Console
+    from rich.text import Text
+
+    return [line.plain.rstrip() for line in Text(text).wrap(Console(), room)]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -68,12 +75,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     lines = [[styled(title, bold=True) for title in header], *rows]
     texts = [[visible(cell).replace("\n", " ").replace("\t", " ") for cell in line] for line in lines]
     widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    indent = sum(widths[:-1]) + 2 * len(widths[:-1])
     for line, shown in zip(lines, texts, strict=True):
         cells = (
-            _painted(cell, text) + " " * (width - cell_len(text))
-            for cell, text, width in zip(line, shown, widths, strict=True)
+            _painted(cell, text) + " " * (width - cell_len(text) + 2)
+            for cell, text, width in zip(line[:-1], shown, widths, strict=False)
         )
-        click.echo("  ".join(cells).rstrip(), color=None if _in_colour() else False)
+        # The last column is wrapped under itself.
+        last = f"\n{' ' * indent}".join(_painted(line[-1], part) for part in wrapped(shown[-1], indent) if part)
+        click.echo(("".join(cells) + last).rstrip(), color=None if _in_colour() else False)
 
 
 def print_json(report: Mapping[str, Any]) -> None:

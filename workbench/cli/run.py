@@ -41,13 +41,20 @@ def command(
     """
     from workbench.running.planning import choose_cases, only_agent, resume_run, start_run
     from workbench.running.run import RunOptions
-    from workbench.store.catalog import find_session
+    from workbench.store.catalog import find_session, open_session
 
-    if resume and (cases or agent or trials or name or held_out):
-        raise click.UsageError("--resume keeps the session's own cases, agent, trials and name. Leave those out.")
+    if resume is not None:
+        with open_session(place.root, resume) as session:
+            manifest = session.manifest
+            same_trials = all(trials in (None, planned.trials) for planned in manifest.cases.values())
+            same_names = agent in (None, manifest.agent) and name in (None, session.name)
+            if cases or held_out or not (same_names and same_trials):
+                raise click.UsageError(
+                    "--resume keeps the session's own cases, agent, trials and name. Leave them out."
+                )
     project = place.project()
     options = RunOptions(jobs=jobs, max_cost=max_cost, record=record, scheduler=scheduler)
-    if resume:
+    if resume is not None:
         run = resume_run(project, find_session(project.root, resume), options)
     else:
         agent = agent or only_agent(project)

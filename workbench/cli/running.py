@@ -1,5 +1,6 @@
 """What `run` and `fork` share: executing a run with a progress bar, and ending it cleanly on a signal."""
 
+import shlex
 import signal
 import sys
 from typing import TYPE_CHECKING
@@ -32,7 +33,8 @@ def execute(place: Place, run: "Run", as_json: bool) -> None:
     session = place.session(run.folder)
     print_session(place, session, as_json)
     if run.halted:
-        say(f"The run stopped early. {run.halted} To finish it: workbench run --resume {run.name}", err=True)
+        resume = shlex.join(["workbench", "run", "--resume", run.name])
+        say(f"The run stopped early. {run.halted} To finish it: {resume}", err=True)
     summary = summarise(session)
     click.get_current_context().exit(INTERRUPTED if run.cancelled else int(summary.successes < summary.planned))
 

@@ -9,14 +9,18 @@ from workbench.analysis.report import session_json
 from workbench.analysis.results import case_results
 from workbench.analysis.summary import Summary, summarise
 from workbench.cli.options import Place
-from workbench.cli.output import print_json, print_table, say, status, styled
+from workbench.cli.output import paragraph, print_json, print_table, say, status, styled
 from workbench.errors import WorkbenchError
 from workbench.grading.grade import STATUSES
+from workbench.store.audit import audit
+from workbench.store.database import DATABASE_FILE, DamagedSession
 from workbench.store.records import TrialRow
 from workbench.store.session import Session
 from workbench.text import counted, one_line
 
 MOST_ROWS, MOST_CAUSES = 40, 8
+LARGEST_AUDITED_BYTES = 8 * 2**20
+"""A larger session would be slow to show. The gate audits any."""
 
 
 def print_session(place: Place, session: Session, as_json: bool) -> None:
@@ -43,15 +47,21 @@ def print_session(place: Place, session: Session, as_json: bool) -> None:
     _print_cautions(place, session, summary)
 
 
+def print_damage(session: Session) -> None:
+    is_small = (session.folder / DATABASE_FILE).stat().st_size <= LARGEST_AUDITED_BYTES
+    if is_small and not session.running and (faults := audit(session)):
+        say(styled("! ", "yellow"), str(DamagedSession(session.name, faults[0])), err=True)
+
+
 def print_heading(session: Session, title: str) -> None:
     manifest = session.manifest
-    marks = {
-        "scripted: it tests the harness, not a model": manifest.scripted,
-        "imported": manifest.kind == "import",
-        "a fork: no evidence for a release": manifest.kind == "fork",
-        "no sandbox": manifest.sandbox == "off",
-    }
+    marks = {"imported": manifest.kind == "import", "no sandbox": manifest.sandbox == "off"}
     say(styled(title, bold=True), f" · agent {manifest.agent}", *(f" · {mark}" for mark in marks if marks[mark]))
+    if manifest.scripted:
+        say("scripted: it tests the harness, not a model")
+    if manifest.kind == "fork":
+        source = " ".join(str(manifest.origin.get(key, "?")) for key in ("session", "case", "trial"))
+        paragraph(f"a fork of {source} at step {manifest.origin.get('step', '?')}: no evidence for a release")
 
 
 def _print_figures(session: Session, summary: Summary) -> None:
@@ -89,31 +99,41 @@ def _print_causes(session: Session) -> None:
     groups = group_failures(session.rows())
     for group in groups[:MOST_CAUSES]:
         diagnosis, first = group.diagnosis, group.first
-        say(styled(f"{group.trials:>5,} {diagnosis.category}", "yellow"), f"  {one_line(diagnosis.evidence, 300)}")
-        say(
-            styled(
-                f"      {shlex.join(['workbench', 'show', session.name, first.case, str(first.number)])}",
-                "bright_black",
-            )
-        )
+        paragraph(one_line(diagnosis.evidence, 300), f"{group.trials:>5,} {diagnosis.category}  ", "yellow")
+        command = shlex.join(["workbench", "show", session.name, first.case, str(first.number)])
+        say(styled(f"      {command}", "bright_black"))
     if len(groups) > MOST_CAUSES:
         say(f"      ... and {counted(len(groups) - MOST_CAUSES, 'other cause')}")
 
 
 def _print_cautions(place: Place, session: Session, summary: Summary) -> None:
     for warning in session.manifest.warnings:
-        say(styled("! ", "yellow"), warning)
+        paragraph(warning, "! ", "yellow")
+    for amount in _unenforced(session):
+        fix = " Set the agent's `price`." if amount == "cost" else ""
+        paragraph(f"The `{amount}` budget was not enforced, since the amount used is unknown.{fix}", "! ", "yellow")
     if not summary.complete and session.running:
-        say(styled("! ", "yellow"), f"It is still running, with {counted(summary.unfinished, 'trial')} to go.")
+        paragraph(f"It is still running, with {counted(summary.unfinished, 'trial')} to go.", "! ", "yellow")
     elif not summary.complete and session.manifest.kind != "import":
         resume = shlex.join(["workbench", "run", "--resume", session.name])
-        say(
-            styled("! ", "yellow"),
-            f"Unfinished: {counted(summary.unfinished, 'trial')} to go. Finish it with: {resume}",
-        )
+        say(styled(f"! Unfinished: {counted(summary.unfinished, 'trial')} to go. Finish it with: {resume}", "yellow"))
     if untrusted := _not_known_trusted(place, session):
         names = ", ".join(untrusted[:3]) + (f" and {len(untrusted) - 3:,} more" if len(untrusted) > 3 else "")
-        say(styled("! ", "yellow"), f"These graders are not proven as they are now: {names}. See `workbench verify`.")
+        paragraph(f"These graders are not proven as they are now: {names}. See `workbench verify`.", "! ", "yellow")
+
+
+def _unenforced(session: Session) -> list[str]:
+    """The budgets that a completed trial had, and whose amounts nobody knows."""
+    return [
+        amount
+        for amount in ("tokens", "cost")
+        if any(
+            row.stop is None and getattr(row.usage, amount) is None
+            for case, planned in session.manifest.cases.items()
+            if amount in planned.budget
+            for row in session.rows(session.plan.slots(case))
+        )
+    ]
 
 
 def _not_known_trusted(place: Place, session: Session) -> list[str]:

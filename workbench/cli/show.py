@@ -19,9 +19,10 @@ def command(place: Place, session: str, case: str | None, number: int | None, as
     """
     opened = place.session(session)
     if case is None:
-        from workbench.cli.session_view import print_session
+        from workbench.cli.session_view import print_damage, print_session
 
         print_session(place, opened, as_json)
+        print_damage(opened)
     else:
         from workbench.cli.trial_view import print_trial
 

@@ -8,7 +8,7 @@ from workbench.analysis.categories import diagnose
 from workbench.analysis.report import trial_json
 from workbench.analysis.steps import StepGrades, Suspect
 from workbench.cli.options import Place
-from workbench.cli.output import print_json, print_table, say, status, styled
+from workbench.cli.output import paragraph, print_json, print_table, say, status, styled
 from workbench.cli.session_view import print_heading
 from workbench.errors import WorkbenchError
 from workbench.evidence.events import (
@@ -33,37 +33,45 @@ from workbench.store.session import Session
 from workbench.text import counted, one_line
 
 WIDTH = 100
+CHANGED = "The steps are graded by today's oracle, which has changed. See `workbench regrade`."
+ABSENT = "The steps are not graded, since the trial's oracle is not in this project or does not load."
 
 
 def print_trial(place: Place, session: Session, row: TrialRow, as_json: bool) -> None:
     trial = session.trial(row)
-    grades, suspect = _step_grades(place, row, trial, find_suspect=not as_json)
+    grades, suspect, caution = _step_grades(place, row, trial, find_suspect=not as_json)
+    if caution and trial.calls:
+        say(styled(f"! {caution}", "yellow"), err=True)
     if as_json:
         print_json(trial_json(row, trial, grades))
         return
     print_heading(session, f"{session.name} · {row.case} · trial {row.number}")
-    stop = [" (", row.detail, ")"] if row.detail else []
-    say("run ", status(row.stop or "completed"), *stop, " · grade ", status(row.grade.status), *_marks(row))
+    say("run ", status(row.stop or "completed"), " · grade ", status(row.grade.status), *_marks(row))
+    if row.detail:
+        paragraph(row.detail, "    ")
     say()
     _print_steps(trial, grades, suspect)
     _print_outcome(row, trial)
     if diagnosis := diagnose(row):
         say()
-        say(styled(diagnosis.category, "yellow", bold=True), f"  {diagnosis.usual_fix}")
+        paragraph(diagnosis.usual_fix, f"{diagnosis.category}  ", "yellow")
         if suspect:
-            say(styled("▸ ", "red"), one_line(suspect.why, 300))
+            paragraph(one_line(suspect.why, 300), "▸ ", "red")
 
 
-def _step_grades(place: Place, row: TrialRow, trial: Trial, find_suspect: bool) -> tuple[list[Status], Suspect | None]:
-    """With no oracle at hand, as for a session copied from elsewhere, the steps are ungraded."""
+def _step_grades(
+    place: Place, row: TrialRow, trial: Trial, find_suspect: bool
+) -> tuple[list[Status], Suspect | None, str]:
+    """Each call's grade, the step to blame, and a caution where the oracle is not the one that graded the trial."""
     with suppress(WorkbenchError):
         project = place.project()
         if oracle := oracle_of(project, row):
             with Grading(project) as grading:
                 steps = StepGrades(grading, oracle, trial)
                 grades = [steps.after(call.seq + 1).status for call in trial.calls]
-                return grades, steps.breaking_step(row.grade) if find_suspect else None
-    return ["pending"] * len(trial.calls), None
+                changed = row.graded and oracle.fingerprint != row.grade.fingerprint
+                return grades, steps.breaking_step(row.grade) if find_suspect else None, CHANGED if changed else ""
+    return ["pending"] * len(trial.calls), None, ABSENT if row.graded else ""
 
 
 def _marks(row: TrialRow) -> Iterator[str]:
@@ -87,7 +95,7 @@ def _print_steps(trial: Trial, grades: list[Status], suspect: Suspect | None) ->
     rows = []
     for event in trial.events:
         blamed = suspect is not None and suspect.seq == event.seq
-        if (words := _words(event)) or blamed:
+        if words := _words(event) or (_silent_reply(event) if blamed else ""):
             step, grade = steps.get(event.seq, ("", ""))
             rows.append([styled("▸", "red") if blamed else "", step, grade, one_line(words, WIDTH)])
         if isinstance(event, ToolCall):
@@ -122,6 +130,13 @@ def _words(event: Event) -> str:
         case Note():
             return f"note: {event.text}"
     return ""
+
+
+def _silent_reply(event: Event) -> str:
+    """A model step with no text has no line, unless it is to blame."""
+    if isinstance(event, ModelStep) and event.calls:
+        return "agent asked for " + ", ".join(f"{call['tool']} {_shown(call['args'])}" for call in event.calls)
+    return "agent gave an empty answer"
 
 
 def _shown(value: object) -> str:

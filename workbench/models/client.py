@@ -1,6 +1,5 @@
 """Asks a model. It speaks HTTP itself, as the vendors' SDKs cost too much to import and to call."""
 
-import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -38,7 +37,6 @@ class ModelClient:
         # OpenAI's newer models refuse max_tokens, and many compatible servers know no other name.
         self._limit_key = "max_completion_tokens" if self.endpoint.is_vendor else "max_tokens"
         self._has_answered = False
-        self._price_list: asyncio.Future[object] | None = None
 
     async def __aenter__(self) -> Self:
         import aiohttp
@@ -54,6 +52,11 @@ class ModelClient:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
+    def load_prices(self) -> None:
+        """Otherwise the first reply waits for them."""
+        if not self.agent.price:
+            prices.find_model(self.agent.model, self.endpoint.base_url)
+
     async def ask(
         self,
         system: str,
@@ -65,9 +68,6 @@ class ModelClient:
         names = wire.tool_names(tuple(tool.name for tool in tools))
         dialect = anthropic_messages if self.agent.api == "anthropic" else openai_chat
         conversation = dialect.write_request(Conversation(system, tuple(messages), tuple(tools)), names)
-        if self._price_list is None and not self.agent.price:  # It loads while the first request is out.
-            loop = asyncio.get_running_loop()
-            self._price_list = loop.run_in_executor(None, prices.find_model, self.agent.model, self.endpoint.base_url)
         for attempt in count(1):
             await self._pacer.ready()
             outcome = await self._attempt(conversation)
@@ -83,8 +83,6 @@ class ModelClient:
             if not outcome.rate_limit:
                 await self._pacer.sleep(wait)
         assert isinstance(outcome, Reply)
-        if self._price_list:
-            await asyncio.shield(self._price_list)
         cost = prices.cost_of(outcome, self.agent.price, self.endpoint.base_url)
         return replace(outcome, message=_as_offered(outcome.message, names, messages), cost=cost)
 

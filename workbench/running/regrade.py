@@ -13,7 +13,7 @@ from workbench.grading.grader import Grading
 from workbench.spec.checks import RubricCheck
 from workbench.spec.fingerprint import fingerprint
 from workbench.spec.loaded import Oracle
-from workbench.spec.project import Project
+from workbench.spec.project import MissingRow, Project
 from workbench.store.records import Remark, TrialRow
 from workbench.store.session import Session
 
@@ -24,7 +24,10 @@ def oracle_of(project: Project, row: TrialRow) -> Oracle | None:
     """Today's version of the oracle that the trial was last graded by, or else of its case's."""
     case = project.find_case(row.case)
     if row.grade.oracle in project.oracle_ids and not (case and case.oracle.id == row.grade.oracle):
-        return project.oracle(row.grade.oracle)
+        try:
+            return project.oracle(row.grade.oracle, row.case)
+        except MissingRow:
+            return None
     return case.oracle if case else None
 
 
@@ -80,10 +83,10 @@ def _oracle_for(project: Project, session: Session, case_id: str, oracle_id: str
     if case and oracle_id in (None, case.oracle.id):
         return case.oracle
     if oracle_id:
-        return project.oracle(oracle_id)
+        return project.oracle(oracle_id, case_id)
     graded_by = next((row.grade.oracle for row in session.rows(session.plan.slots(case_id))), "")
     if graded_by in project.oracle_ids:
-        return project.oracle(graded_by)
+        return project.oracle(graded_by, case_id)
     if case := project.find_case(case_id):
         return case.oracle
     raise WorkbenchError(f'The project has no case "{case_id}". Name the oracle to grade it by, with --oracle.')

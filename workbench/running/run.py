@@ -19,7 +19,7 @@ from workbench.store.writer import SessionWriter
 DEFAULT_JOBS, MAX_JOBS = 4, 1000
 PUBLISH_EVERY_SECONDS = 0.25
 # So many in a row and the model is down, so the rest are left for `--resume`.
-MOST_SETUP_FAULTS, MOST_MODEL_ERRORS = 10, 100
+MOST_SETUP_FAULTS, MOST_BEFORE_ANY_REPLY, MOST_MODEL_ERRORS = 10, 25, 100
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Run:
             self._oracle_watch = OracleWatch(grading.project.root)
 
     async def execute(self, listener: Listener | None = None, supervisor: Supervisor | None = None) -> None:
-        """Raises WorkbenchError where the set-up is at fault or the disk is full. An empty session is then removed."""
+        """Raises WorkbenchError where the set-up is at fault or the disk is full. A new, empty session is removed."""
         self._loop, self._listener = asyncio.get_running_loop(), listener
         try:
             with self._grading:
@@ -81,7 +81,7 @@ class Run:
                 raise WorkbenchError(self._setup_fault)
         except WorkbenchError:
             with suppress(WorkbenchError):
-                if not self._session.counts():
+                if self._session.is_new and not self._session.counts():
                     self._session.discard()
             raise
         finally:
@@ -96,7 +96,8 @@ class Run:
                 loop.call_soon_threadsafe(self._interrupt_all)
 
     async def _work_through(self, supervisor: Supervisor) -> None:
-        count = min(self._options.jobs, self.trials_to_run)
+        if not (count := min(self._options.jobs, self.trials_to_run)):
+            return
         workers = [asyncio.create_task(self._guarded(self._work(supervisor))) for _ in range(count)]
         publisher = asyncio.create_task(self._guarded(self._publish()))
         try:
@@ -143,7 +144,8 @@ class Run:
         self._model_errors = (
             self._model_errors + 1 if stopped and (stopped.setup or stopped.stop == "model_error") else 0
         )
-        if stopped and self._model_errors >= (MOST_SETUP_FAULTS if stopped.setup else MOST_MODEL_ERRORS):
+        most = MOST_MODEL_ERRORS if self._has_worked else MOST_BEFORE_ANY_REPLY
+        if stopped and self._model_errors >= (MOST_SETUP_FAULTS if stopped.setup else most):
             self.halted = f"{self._model_errors} trials in a row were lost. {scene.trial.detail}"
         self._spent += sum(step.cost or 0 for step in steps)
         if self._options.max_cost is not None and any(step.cost is None for step in steps):

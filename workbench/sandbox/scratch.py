@@ -16,10 +16,10 @@ LONGEST_SHORT_PARENT = 40
 
 
 class RunFolder:
-    def __init__(self, parent: Path) -> None:
+    def __init__(self, parent: Path, prefix: str = PREFIX) -> None:
         self._numbers = count(1)
         while True:
-            self.path = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
+            self.path = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
             # Until it is locked, another run may take it for one that was left behind.
             with suppress(FileNotFoundError):
                 self._lock = os.open(self.path, os.O_RDONLY)
@@ -57,15 +57,19 @@ def short_parent() -> Path:
 def remove_abandoned() -> None:
     """Removes the folders of this user's runs that were killed."""
     for parent in {temporary_parent(), short_parent()}:
-        for folder in parent.glob(f"{PREFIX}*"):
-            with suppress(OSError):
-                lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-                try:
-                    if os.fstat(lock).st_uid == os.getuid():
-                        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        remove_tree(folder)
-                finally:
-                    os.close(lock)
+        remove_abandoned_in(parent, PREFIX)
+
+
+def remove_abandoned_in(parent: Path, prefix: str) -> None:
+    for folder in parent.glob(f"{prefix}*"):
+        with suppress(OSError):
+            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                if os.fstat(lock).st_uid == os.getuid():
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_tree(folder)
+            finally:
+                os.close(lock)
 
 
 def remove_tree(folder: Path) -> None:

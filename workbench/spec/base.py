@@ -143,6 +143,11 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _not_a_blank_cell(text: str, info: ValidationInfo) -> str:
+    """An author may expect an empty text. A blank cell is more likely to be an answer that nobody filled in."""
+    return _not_blank(text) if info.context is FROM_ROW else text
+
+
 def _known_version(version: int) -> int:
     if version != FORMAT_VERSION:
         fix = "Upgrade Workbench." if version > FORMAT_VERSION else f"Use {FORMAT_VERSION}."
@@ -163,6 +168,7 @@ Seconds = Annotated[float, Field(gt=0, le=1_000_000), FromRow]
 Share = Annotated[float, Field(ge=0, le=1)]
 Flag = Annotated[bool, BeforeValidator(_flag_from_row)]
 Words = Annotated[str, AfterValidator(_not_blank)]
+WholeText = Annotated[str, AfterValidator(_not_a_blank_cell)]
 WorkspacePath = Annotated[str, AfterValidator(workspace_path)]
 FileTexts = Annotated[dict[WorkspacePath, str], BeforeValidator(_distinct_paths)]
 FunctionReference = Annotated[str, AfterValidator(_function_reference)]

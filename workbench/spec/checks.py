@@ -18,6 +18,7 @@ from workbench.spec.base import (
     KeyProblem,
     Seconds,
     Spec,
+    WholeText,
     Words,
     WorkspacePath,
 )
@@ -131,7 +132,7 @@ class TextCheck(BaseCheck):
 
     kind: Literal["text"]
     path: WorkspacePath | None = Field(None, description="The file to read. By default, the answer.")
-    equals: Words | None = Field(None, description="The whole expected text.")
+    equals: WholeText | None = Field(None, description="The whole expected text.")
     contains: list[Words] = Field([], description="Phrases that must all appear.")
     excludes: list[Words] = Field([], description="Phrases that must not appear.")
     regex: Pattern | None = Field(None, description="A regular expression that must be found.")
@@ -146,7 +147,7 @@ class TextCheck(BaseCheck):
         for key in ("contains", "excludes"):
             if self.has(key) and not getattr(self, key):
                 raise KeyProblem(key, "is empty, so it can never fail. List a phrase, or remove the key.")
-        if not (self.equals or self.contains or self.excludes or self.regex or self.number is not None):
+        if self.equals is None and self.number is None and not (self.contains or self.excludes or self.regex):
             raise ValueError("can never fail. Give it `equals`, `contains`, `excludes`, `regex` or `number`.")
         if self.regex and _finds_anything(self.regex):
             raise KeyProblem("regex", "is found in every text, so it can never fail. Make it ask for something.")

@@ -19,8 +19,12 @@ Faults = Iterator[tuple[KeyPath, str]]
 def case_faults(case: CaseSpec, folder: Path) -> Faults:
     if case.workspace:
         yield from _missing(("workspace",), folder / case.workspace, folder=True)
-        if (folder / case.workspace).resolve().is_relative_to((folder.parent / "oracles").resolve()):
-            yield ("workspace",), "is inside oracles/, which no agent may see. Move it to cases/."
+        workspace = (folder / case.workspace).resolve()
+        for private in ("oracles", "sessions"):
+            if workspace.is_relative_to((folder.parent / private).resolve()):
+                yield ("workspace",), f"is inside {private}/, which no agent may see. Move it to cases/."
+        if workspace == folder.resolve():
+            yield ("workspace",), "is cases/ itself, which no agent may see. Give the files a folder of their own."
     for path in case.files:
         if parent := next((each for each in map(str, PurePosixPath(path).parents) if each in case.files), None):
             yield ("files", path), f'"{parent}" is a file, so it cannot be a folder too.'
@@ -40,6 +44,10 @@ def case_faults(case: CaseSpec, folder: Path) -> Faults:
         # A fixture that can be recorded need not exist yet.
         if tool.fixture and not (tool.function or tool.mcp):
             yield from _missing(("tools", index, "fixture"), folder / tool.fixture)
+
+
+def dataset_faults(dataset: Path) -> Faults:
+    return _missing(("dataset",), dataset)
 
 
 def oracle_faults(oracle: OracleSpec, folder: Path, agents: Collection[str] | None) -> Faults:
@@ -85,7 +93,9 @@ def settings_faults(settings: Settings, root: Path) -> Faults:
 
 
 def _missing(key: KeyPath, path: Path, folder: bool = False) -> Faults:
-    if not (isdir(path) if folder else isfile(path)):
-        neighbours = [each.name for each in path.parent.iterdir()] if isdir(path.parent) else []
-        what = "folder" if folder else "file"
-        yield key, f'there is no {what} "{path.name}" in {path.parent.name}/. {suggestion(path.name, neighbours)}'
+    what, fits = ("folder", isdir) if folder else ("file", isfile)
+    if not fits(path):
+        beside = path.parent.iterdir() if isdir(path.parent) else ()
+        neighbours = [each.name for each in beside if fits(each) and each.suffix != ".toml"]
+        fix = suggestion(path.name, neighbours) if neighbours else "Create it, or mend the path."
+        yield key, f'there is no {what} "{path.name}" in {path.parent.name}/. {fix}'

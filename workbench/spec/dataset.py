@@ -19,6 +19,7 @@ from workbench.spec.document import decode, read_text
 MAX_DATASET_BYTES = 256 * 2**20
 MAX_ROWS = 100_000
 HEADER_WITHIN_ROWS = 20
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +68,15 @@ def _refuse(name: str, message: str, line: int | None = None) -> NoReturn:
 
 
 def _missing_column(column: str, present: Collection[str]) -> str:
-    return f'there is no column "{column}". {suggestion(column, present)}'
+    other = " To take the ids from another column, set the case's `id_column`." if column == "id" else ""
+    return f'there is no column "{column}". {suggestion(column, present)}{other}'
 
 
 def _row_fault(cells: dict[str, str], needed: dict[str, str], id_column: str, rows: dict[str, Row]) -> str | None:
     if missing := [column for key, column in needed.items() if key not in cells]:
         return _missing_column(missing[0], cells)
+    if broken := [column for key, column in needed.items() if _SURROGATE.search(cells[key])]:
+        return f'"{broken[0]}" holds half of a surrogate pair, which is not text. Remove that \\u escape.'
     row_id = cells[column_key(id_column)].strip()
     if not row_id:
         return f'the row has no "{id_column}". Give it one, or remove the row.'

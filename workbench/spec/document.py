@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
@@ -24,6 +25,8 @@ SpecT = TypeVar("SpecT", bound=Spec)
 def read_text(path: Path, name: str, most_bytes: int = MAX_FILE_BYTES) -> str:
     """A user's UTF-8 file, with its line ends as they are. `name` is what messages call it."""
     try:
+        if not S_ISREG(path.stat().st_mode):  # A pipe would be waited on for ever.
+            raise InvalidFiles([Problem(name, "is a folder, a pipe or a device. Put a file there.")])
         with path.open("rb") as file:
             return decode(file.read(most_bytes + 1), name, most_bytes)
     except OSError as error:
@@ -90,6 +93,8 @@ class Document:
         line = int(found[1]) if found and found[1] else self.text.rstrip().count("\n") + 1
         cause = message[: found.start()] if found else message
         written = self.text.split("\n")[line - 1]
+        if "int_max_str_digits" in cause:
+            return Problem(self.name, "holds a number with thousands of digits. Put it in quotes.")
         if re.search("[“”‘’]", written):
             fix = "Use straight quotes."
         elif odd := re.search("[\xa0\u2000-\u200b\u202f\u3000\ufeff]", written):

@@ -22,7 +22,12 @@ def list_case_ids(root: Path) -> list[str]:
 
 
 def cases_judged_by(root: Path, oracle_id: str) -> list[str]:
-    """The ids of the case files that use an oracle. One that does not parse is taken to use its own."""
+    """The ids of the case files that use an oracle."""
+    return [case_id for case_id, used in oracles_by_case(root).items() if used == oracle_id]
+
+
+def oracles_by_case(root: Path) -> dict[str, object]:
+    """What each case file names as its oracle. One that does not parse is taken to use its own."""
     import tomllib
 
     def oracle_of(case_id: str) -> object:
@@ -32,4 +37,4 @@ def cases_judged_by(root: Path, oracle_id: str) -> list[str]:
         except (OSError, ValueError, RecursionError):
             return case_id
 
-    return [case_id for case_id in list_case_ids(root) if oracle_of(case_id) == oracle_id]
+    return {case_id: oracle_of(case_id) for case_id in list_case_ids(root)}

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from workbench.errors import InvalidFiles, Problem, suggestion
 from workbench.spec.case import CaseSpec
-from workbench.spec.consistency import case_faults, oracle_faults, tool_faults
+from workbench.spec.consistency import case_faults, dataset_faults, oracle_faults, tool_faults
 from workbench.spec.dataset import Row, read_rows
 from workbench.spec.document import Document, SpecT
 from workbench.spec.loaded import Case, Oracle
@@ -86,6 +86,14 @@ class CaseLoader:
             self._oracles[oracle_id] = oracle
         return oracle
 
+    def is_template(self, oracle_id: str) -> bool:
+        return any(columns_in(self._oracle_document(oracle_id).keys))
+
+    def row_oracles(self, file_id: str, oracle_id: str) -> dict[str, Oracle]:
+        """By case id, an oracle as the rows of a case's dataset fill it in. It need not be the case's own."""
+        rows = self._rows(self._sources.document(f"cases/{file_id}.toml"), self._oracle_document(oracle_id))
+        return {f"{file_id}/{row.id}": self.oracle(oracle_id, row) for row in rows}
+
     def unused_oracle_problems(self, oracle_id: str) -> list[Problem]:
         """Call it once every case is loaded. A template cannot be judged without its rows."""
         problems: list[Problem] = []
@@ -128,12 +136,16 @@ class CaseLoader:
                 return Case(f"{file_id}/{row.id}" if row else file_id, spec, oracle, self._sources)
         raise InvalidFiles(problems)
 
+    def _rows(self, case: Document, oracle: Document) -> list[Row]:
+        dataset, id_column = case.keys["dataset"], str(case.keys.get("id_column", "id"))
+        if problems := [case.problem(*fault) for fault in dataset_faults(self._case_folder / dataset)]:
+            raise InvalidFiles(problems)
+        used = dict.fromkeys(columns_in([case.keys, oracle.keys]))
+        return read_rows(self._case_folder / dataset, f"cases/{dataset}", id_column, used)
+
     def _dataset_cases(self, file_id: str, document: Document) -> tuple[Case, ...]:
-        oracle = self._oracle_document(self._oracle_id(file_id, document))
-        dataset, id_column = document.keys["dataset"], str(document.keys.get("id_column", "id"))
-        name = f"cases/{dataset}"
-        used = dict.fromkeys(columns_in([document.keys, oracle.keys]))
-        rows = read_rows(self._case_folder / dataset, name, id_column, used)
+        rows = self._rows(document, self._oracle_document(self._oracle_id(file_id, document)))
+        name = f"cases/{document.keys['dataset']}"
         cases = []
         rows_by_problem: dict[Problem, list[Row]] = {}
         with _collector_paused():

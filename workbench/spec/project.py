@@ -22,6 +22,10 @@ from workbench.spec.sources import Sources
 SETTINGS_FILE = "workbench.toml"
 
 
+class MissingRow(WorkbenchError):
+    """An oracle is a template, and the row that filled it in has gone."""
+
+
 @dataclass(frozen=True)
 class Entry:
     """One case file: its cases (one, or a dataset's rows), or why it does not load."""
@@ -45,7 +49,9 @@ def load_project(root: str | os.PathLike[str] = ".", *, sandbox: bool = True) ->
     """The project in a folder. A file that does not load is reported when it is needed, or by `problems`."""
     folder = Path(root).resolve()
     if not is_project(folder):
-        raise WorkbenchError(f"{folder} has no {SETTINGS_FILE}. Run `workbench init` there, or name a project with -C.")
+        above = next((each for each in folder.parents if (each / SETTINGS_FILE).is_file()), None)
+        fix = f"The project is {above}: go there" if above else "Run `workbench init` there"
+        raise WorkbenchError(f"{folder} has no {SETTINGS_FILE}. {fix}, or name a project with -C.")
     return Project(folder, sandbox)
 
 
@@ -61,6 +67,7 @@ class Project:
         agents = None if self.settings_problems else self.settings.agents
         self._loader = CaseLoader(self.sources, self.case_ids, agents, self._judge_fingerprint)
         self._entries: dict[str, Entry] = {}
+        self._row_oracles: dict[tuple[str, str], dict[str, Oracle]] = {}
 
     @property
     def sessions_folder(self) -> Path:
@@ -112,11 +119,18 @@ class Project:
             raise self._no_case(case_id)
         return case
 
-    def oracle(self, oracle_id: str) -> Oracle:
-        """An oracle by itself, with no case to name its tools or to fill its templates."""
+    def oracle(self, oracle_id: str, case_id: str = "") -> Oracle:
+        """An oracle by itself, with no case to name its tools. Given a dataset's row, its templates are filled in."""
         if oracle_id not in self.oracle_ids:
             raise WorkbenchError(f'There is no oracle "{oracle_id}". {suggestion(oracle_id, self.oracle_ids)}')
-        return self._loader.oracle(oracle_id)
+        if "/" not in case_id or not self._loader.is_template(oracle_id):
+            return self._loader.oracle(oracle_id)
+        if (case := self.find_case(case_id)) is None:
+            fix = "Put the row back, or name an oracle with no {{ columns }}."
+            raise MissingRow(f'The oracle "{oracle_id}" needs the row "{case_id}", which no dataset has. {fix}')
+        if (key := (case.file_id, oracle_id)) not in self._row_oracles:
+            self._row_oracles[key] = self._loader.row_oracles(*key)
+        return self._row_oracles[key][case_id]
 
     def select(self, selectors: Sequence[str] = ()) -> list[Case]:
         """The cases that ids, globs or slices (`tag:x`) name; by default, all. Each selector must name one."""
@@ -129,7 +143,8 @@ class Project:
     def agent(self, name: str) -> Agent:
         agents = self.require_settings().agents
         if name not in agents:
-            raise WorkbenchError(f'{SETTINGS_FILE} has no agent "{name}". {suggestion(name, agents)}')
+            fix = suggestion(name, agents) if agents else f"Add it, under [agents.{name}]."
+            raise WorkbenchError(f'{SETTINGS_FILE} has no agent "{name}". {fix}')
         return agents[name]
 
     def cases_for(self, agent: Agent) -> list[Case]:

@@ -3,18 +3,22 @@
 import errno
 import os
 import re
-import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 from workbench.errors import WorkbenchError, suggestion
+from workbench.sandbox.scratch import RunFolder, remove_abandoned_in
 from workbench.spec.loading import ID_RULE, is_id
 from workbench.store.database import DATABASE_FILE, MANIFEST_FILE, create_database
 from workbench.store.manifest import Manifest
 from workbench.store.session import Session
 from workbench.store.writer import SessionWriter
+from workbench.text import one_line
+
+DRAFT_PREFIX = ".new-"
 
 
 def session_names(root: Path) -> list[str]:
@@ -39,7 +43,7 @@ def open_session(root: Path, name_or_path: str | os.PathLike[str]) -> Session:
 
 def require_free_name(root: Path, name: str) -> None:
     if not is_id(name):
-        raise WorkbenchError(f'"{name}" cannot name a session. {ID_RULE}')
+        raise WorkbenchError(f'"{one_line(name, 60)}" cannot name a session. {ID_RULE}')
     if (root / "sessions" / name).exists():
         raise _taken(name)
 
@@ -49,10 +53,15 @@ def create_session(root: Path, name: str | None, manifest: Manifest) -> SessionW
     if name is not None:
         require_free_name(root, name)
     sessions = root / "sessions"
-    sessions.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".new-", dir=sessions) as scratch:
-        draft = Path(scratch, "session")
-        draft.mkdir()
+    try:
+        sessions.mkdir(exist_ok=True)
+        remove_abandoned_in(sessions, DRAFT_PREFIX)
+        scratch = RunFolder(sessions, DRAFT_PREFIX)
+    except OSError as error:
+        fix = "Make it a folder that you can write to."
+        raise WorkbenchError(f"No session can be made in {sessions}: {error.strerror}. {fix}") from None
+    with closing(scratch):
+        draft = scratch.new()
         text = manifest.to_toml()
         (draft / MANIFEST_FILE).write_text(text, encoding="utf-8", errors="replace")
         create_database(draft, text.encode(errors="replace").decode())

@@ -50,6 +50,8 @@ class Session:
         self.blobs = Blobs(self.database)
         try:
             self.revision()
+            if manifest is None and any(self._trials_beyond_plan()) and not self.manifest_is_intact():
+                raise DamagedSession(self.name, f"{MANIFEST_FILE} was altered, and plans fewer trials than are stored")
         except WorkbenchError:
             self.database.close()
             raise
@@ -163,7 +165,8 @@ class Session:
         values = (trial_id, grade.status, grade_record(grade), time.time())
         grade_id = self.database.insert("INSERT INTO grades VALUES (NULL, ?, ?, ?, ?, ?)", *values, seal(*values))
         self.database.insert(
-            "UPDATE latest SET grade = ?, status = ? WHERE slot = (SELECT slot FROM trials WHERE id = ?3) AND trial = ?3",
+            """UPDATE latest SET grade = ?, status = ?
+            WHERE slot = (SELECT slot FROM trials WHERE id = ?3) AND trial = ?3""",
             *(grade_id, grade.status, trial_id),
         )
 
@@ -176,6 +179,13 @@ class Session:
 
     def manifest_text(self) -> str:
         return (self.folder / MANIFEST_FILE).read_text(encoding="utf-8")
+
+    def manifest_is_intact(self) -> bool:
+        return self.database.query("SELECT seal FROM manifest") == [(seal(self.manifest_text()),)]
+
+    def _trials_beyond_plan(self) -> Iterator[bool]:
+        for case, stored in self.database.query("SELECT case_id, sum(count) FROM tally GROUP BY case_id"):
+            yield stored > len(self.plan.slots(case))
 
     def _read_manifest(self) -> Manifest:
         try:

@@ -17,6 +17,7 @@ from workbench.store.session import Session
 class SessionWriter(Session):
     def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         super().__init__(folder, manifest)
+        self.is_new = manifest is not None
         self._published: dict[int, int] = {}
         self._lock: int | None = os.open(folder, os.O_RDONLY)
         try:

@@ -1,5 +1,6 @@
 """A model in the built-in tool loop."""
 
+import asyncio
 from contextlib import AsyncExitStack
 
 from workbench.evidence.events import ModelStep, Retry
@@ -24,6 +25,7 @@ class ModelDriver(LoopDriver):
 
     async def open(self, resources: AsyncExitStack) -> None:
         await resources.enter_async_context(self._client)
+        await asyncio.to_thread(self._client.load_prices)  # Before any trial's clock has started.
 
     def replier(self, scene: Scene) -> Replier:
         previous = last_request(scene.trial.events)
