@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from workbench.analysis.metrics import dollars, duration
 from workbench.evidence.events import Change, Event, Intervention, ModelStep, ToolCall
 from workbench.evidence.evidence import Usage
 from workbench.evidence.requests import request_at
@@ -18,7 +19,7 @@ from workbench.tui.kit.jsonview import JsonView, Later
 from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import Column, Row, RowList
 from workbench.tui.kit.text import ACCENT, BAD, MUTED, SPECIAL, Shown, bar, join, safe
-from workbench.tui.run.trace import Trace, dollars, duration, event_line
+from workbench.tui.run.trace import Trace, event_line
 
 DEEPEST_SPAN = 6
 _BUDGET_UNITS = {"model_requests": "request", "tool_calls": "call", "tokens": "token", "seconds": "second"}
@@ -68,6 +69,10 @@ def _dotted(heading: str, *facts: Shown) -> Text:
     return join((heading, MUTED), join(*facts, between=" · "))
 
 
+def _cost(amount: float | None) -> str:
+    return "cost unknown" if amount is None else dollars(amount)
+
+
 def _request_line(step: ModelStep) -> Text:
     took = duration(step.seconds) if step.seconds else ""
     if step.sent is None and not (step.input_tokens or step.retries):
@@ -75,7 +80,7 @@ def _request_line(step: ModelStep) -> Text:
     given, made = ("?" if count is None else f"{count:,}" for count in (step.input_tokens, step.output_tokens))
     tokens = f"{given} in, {made} out" + (f", {step.cached_tokens:,} cached" if step.cached_tokens else "")
     retries = counted(step.retries, "retry", "retries")
-    return _dotted("Model: ", took, tokens, dollars(step.cost), retries)
+    return _dotted("Model: ", took, tokens, _cost(step.cost), retries)
 
 
 def _budget_left(budget: dict[str, float], used: Usage) -> Iterator[str]:
@@ -90,7 +95,8 @@ def fact_lines(trace: Trace, event: Event | None) -> Iterator[Text]:
     if event is None:
         requests = "" if used.model_requests is None else counted(used.model_requests, "request")
         tokens = "tokens unknown" if used.tokens is None else counted(used.tokens, "token")
-        yield _dotted("In all: ", duration(used.seconds), requests, tokens, dollars(used.cost))
+        seconds = "time unknown" if used.seconds is None else duration(used.seconds)
+        yield _dotted("In all: ", seconds, requests, tokens, _cost(used.cost))
     else:
         took = f"took {duration(event.seconds)}" if event.seconds else ""
         yield _dotted(

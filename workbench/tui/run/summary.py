@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.widget import Widget
 
 from workbench.analysis.categories import FailureGroup, count_categories, group_failures
+from workbench.analysis.metrics import percent
 from workbench.analysis.summary import CaseTally, Summary
 from workbench.evidence.trial import RunStatus
 from workbench.grading.grade import STATUSES
@@ -57,7 +58,7 @@ def matrix_lines(summary: Summary) -> Iterator[Text]:
         cells = (fit(safe(str(n), GRADE[s].style if n else MUTED), len(s) + 1, right=True) for n, s in counts)
         yield join(fit(run, 9), *cells)
     yield Text()
-    yield join(_success(summary), f"{summary.success_rate:.0%}", _left(summary), between=" · ")
+    yield join(_success(summary), percent(summary.success_rate), _left(summary), between=" · ")
 
 
 def short_matrix(summary: Summary) -> Iterator[Text]:

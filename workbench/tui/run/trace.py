@@ -151,13 +151,3 @@ def event_line(event: Event) -> Text:
         case Intervention():
             return join((f"✎ you {_DONE_BY_YOU[event.action]} ", WARN), brief(event.detail))
     return join(("note: ", MUTED), brief(event.text if isinstance(event, Note) else event.kind))
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "?"
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
-
-
-def dollars(cost: float | None) -> str:
-    return "cost unknown" if cost is None else f"${cost:,.4f}" if cost < 1 else f"${cost:,.2f}"

@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from workbench.analysis.categories import category_of
+from workbench.analysis.metrics import duration
 from workbench.errors import WorkbenchError
 from workbench.store.manifest import Manifest
 from workbench.store.records import TrialRow
@@ -16,7 +17,7 @@ from workbench.tui.kit.rows import Column, Row, RowList
 from workbench.tui.kit.status import GRADE, RUN, STOP, SUCCESS
 from workbench.tui.kit.text import ACCENT, BAD, INFO, MUTED, SPECIAL, WARN, Shown, join, safe
 from workbench.tui.run.summary import short_matrix
-from workbench.tui.run.trace import brief, duration
+from workbench.tui.run.trace import brief
 from workbench.tui.run.view import Planned, SessionView
 
 
@@ -120,7 +121,7 @@ class TrialsPane(Pane):
             start.insert(0, planned.case if len(planned.case) <= room else f"…{planned.case[1 - room :]}")
         if row := planned.row:
             remarks = join(*trial_labels(row, short=True), (row.graded and category_of(row)) or "", between=" · ")
-            took = safe(duration(row.usage.seconds), MUTED)
+            took = safe("?" if row.usage.seconds is None else duration(row.usage.seconds), MUTED)
             return [*start, GRADE[row.grade.status].text, SUCCESS[row.success].text, remarks, took]
         return [*start, "", "", safe(brief(doing(planned)), MUTED)]
 
