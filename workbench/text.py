@@ -1,5 +1,6 @@
 """Text from users, models and tools, made safe and short enough to show."""
 
+import json
 import re
 
 # Control characters but for tab and newline, bidi controls, line separators and lone surrogates.
@@ -16,6 +17,11 @@ def one_line(text: str, width: int = 80) -> str:
     start = text[: width * 4]
     flat = visible(" ".join(start.split()))
     return flat if len(flat) <= width and len(start) == len(text) else flat[: width - 1] + "…"
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -1,6 +1,5 @@
 """One trial, printed for a person or as JSON."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -30,7 +29,7 @@ from workbench.grading.grader import Grading
 from workbench.running.regrade import oracle_of
 from workbench.store.records import TrialRow
 from workbench.store.session import Session
-from workbench.text import counted, one_line
+from workbench.text import as_text, counted, one_line
 
 WIDTH = 100
 CHANGED = "The steps are graded by today's oracle, which has changed. See `workbench regrade`."
@@ -99,7 +98,7 @@ def _print_steps(trial: Trial, grades: list[Status], suspect: Suspect | None) ->
             step, grade = steps.get(event.seq, ("", ""))
             rows.append([styled("▸", "red") if blamed else "", step, grade, one_line(words, WIDTH)])
         if isinstance(event, ToolCall):
-            outcome = f"→ {_shown(event.result)}" if event.error is None else f"✗ {event.error}"
+            outcome = f"→ {as_text(event.result)}" if event.error is None else f"✗ {event.error}"
             rows.append(
                 [
                     "",
@@ -118,7 +117,7 @@ def _words(event: Event) -> str:
         case ModelStep():
             return f"model failed: {event.error}" if event.error else event.text and f"agent: {event.text}"
         case ToolCall():
-            return f"{event.tool} {_shown(event.args)}"
+            return f"{event.tool} {as_text(event.args)}"
         case Change():
             return f"changed {', '.join(event.changes) or 'the state'}"
         case Approval():
@@ -135,12 +134,8 @@ def _words(event: Event) -> str:
 def _silent_reply(event: Event) -> str:
     """A model step with no text has no line, unless it is to blame."""
     if isinstance(event, ModelStep) and event.calls:
-        return "agent asked for " + ", ".join(f"{call['tool']} {_shown(call['args'])}" for call in event.calls)
+        return "agent asked for " + ", ".join(f"{call['tool']} {as_text(call['args'])}" for call in event.calls)
     return "agent gave an empty answer"
-
-
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _print_outcome(row: TrialRow, trial: Trial) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from workbench.models.failures import ReportedFailure, UnreadableTraffic
 from workbench.models.messages import Assistant, CallRequest, Message, Reply, ToolResult
+from workbench.text import as_text
 
 Json = dict[str, Any]
 
@@ -96,7 +97,7 @@ def _unfit(value: Any, depth: int) -> str | None:
 
 def arguments_text(call: CallRequest) -> str:
     """The arguments as the model gave them, malformed or not."""
-    return call.args if isinstance(call.args, str) else json.dumps(call.args, ensure_ascii=False)
+    return as_text(call.args)
 
 
 def arguments_object(call: CallRequest) -> Json:
@@ -201,7 +202,7 @@ def error_text(body: Any) -> str:
     for key in ("error", "message", "detail"):
         if isinstance(body, dict) and body.get(key):
             return error_text(body[key])
-    return body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+    return as_text(body)
 
 
 def finish_of(message: Assistant, finish: str) -> str:

@@ -1,17 +1,17 @@
 """A trial's events as the conversation that a model is sent, and a case's fixed history as events."""
 
-import json
 from collections.abc import Iterable, Sequence
 
 from workbench.evidence.events import Event, ModelStep, ToolCall, UserMessage
 from workbench.models.messages import Assistant, CallRequest, Message, ToolResult, User
 from workbench.spec.case import CaseSpec
+from workbench.text import as_text
 
 
 def result_text(call: ToolCall) -> str:
     if call.error is not None:
         return f"Error: {call.error}"
-    return call.result if isinstance(call.result, str) else json.dumps(call.result, ensure_ascii=False)
+    return as_text(call.result)
 
 
 def exchange(step: ModelStep | None, calls: Sequence[ToolCall]) -> list[Message]:

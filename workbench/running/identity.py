@@ -1,6 +1,5 @@
 """What makes up an agent and a planned case, as a session records it and the gate checks it."""
 
-import json
 import os
 import platform
 from importlib.metadata import version
@@ -12,7 +11,7 @@ from workbench.spec.fingerprint import fingerprint
 from workbench.spec.loaded import Case
 from workbench.spec.project import Project
 from workbench.store.manifest import PlannedCase
-from workbench.text import visible
+from workbench.text import as_text, visible
 
 # These change how an agent is listed or paced, and nothing that it does.
 _UNIMPORTANT = {"description", "cases", "pace", "sources", "system_prompt", "system_prompt_file", "api_key_env"}
@@ -23,10 +22,7 @@ def agent_variables(project: Project, agent: Agent) -> dict[str, str]:
     """By name, such as `model`, `system_prompt`, `temperature` or `code:agent.py`. They hold no secret."""
     variables = {}
     for key, value in agent.model_dump(exclude_defaults=True, exclude=_UNIMPORTANT).items():
-        if key in _HASHED:
-            variables[key] = fingerprint(value)
-        else:
-            variables[key] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        variables[key] = fingerprint(value) if key in _HASHED else as_text(value)
     if prompt := project.system_prompt(agent):
         variables["system_prompt"] = prompt
     if agent.sources or isinstance(agent, ProgramAgent):

@@ -10,6 +10,7 @@ from workbench.evidence.evidence import Part
 from workbench.evidence.trial import Start, Trial
 from workbench.models.messages import Assistant, CallRequest, Message, ToolResult, User
 from workbench.running.tools.json_values import as_json
+from workbench.text import as_text
 
 NO_RESULT = "The log holds no result for this call."
 EventT = TypeVar("EventT", bound=Event)
@@ -77,7 +78,7 @@ class Transcript:
         if not call_id and not self._open.get("") and self.steps:
             call_id = next((each["id"] for each in self.steps[-1].calls if self._open.get(each["id"])), "")
         if not (waiting := self._open.get(call_id) or self._open.get("")):
-            shown = error or (result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
+            shown = error or as_text(result)
             return self.record(Note(text=f"A result that belongs to no call in the log: {shown}"))
         call = waiting.pop(0)
         call.result, call.error = result, error

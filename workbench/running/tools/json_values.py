@@ -12,6 +12,8 @@ from os import PathLike, fspath
 from typing import Any
 from uuid import UUID
 
+from workbench.text import as_text
+
 MAX_RESULT_CHARACTERS = 2**20
 MAX_RESULT_DEPTH = 64
 
@@ -43,7 +45,7 @@ def as_json(value: Any, depth: int = 0) -> Any:
     elif hasattr(value, "keys") and hasattr(value, "__getitem__"):  # A row of sqlite3 is no Mapping.
         value = dict(value)
     if isinstance(value, Mapping):
-        return {_key(as_json(key, depth + 1)): as_json(item, depth + 1) for key, item in value.items()}
+        return {as_text(as_json(key, depth + 1)): as_json(item, depth + 1) for key, item in value.items()}
     if isinstance(value, Iterable):
         items = [as_json(item, depth + 1) for item in value]
         return sorted(items, key=json.dumps) if isinstance(value, set | frozenset) else items
@@ -53,11 +55,7 @@ def as_json(value: Any, depth: int = 0) -> Any:
 
 def within_limit(result: Any) -> Any:
     """A result that is too large becomes the start of its text, with a mark."""
-    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+    text = as_text(result)
     if len(text) <= MAX_RESULT_CHARACTERS:
         return result
     return f"{text[:MAX_RESULT_CHARACTERS]}\n[cut: the result has {len(text):,} characters]"
-
-
-def _key(key: Any) -> str:
-    return key if isinstance(key, str) else json.dumps(key, ensure_ascii=False)
