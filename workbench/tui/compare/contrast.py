@@ -12,10 +12,11 @@ from workbench.evidence.events import Change, Event, ToolCall
 from workbench.evidence.timeline import Timeline
 from workbench.evidence.trial import Trial
 from workbench.grading.grade import Grade
+from workbench.text import as_text
 from workbench.tui.kit.diff import diff_lines
 from workbench.tui.kit.status import GRADE, RUN, STOP
 from workbench.tui.kit.text import BAD, GOOD, MUTED, join, safe
-from workbench.tui.run.trace import as_text, event_line
+from workbench.tui.run.trace import event_line
 
 MOST_PARTS = 50
 """Of the arguments, and of the files, that one step is contrasted by."""

@@ -1,6 +1,5 @@
 """A trial's events as the rows of a list, and each event in a line and in full."""
 
-import json
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +19,7 @@ from workbench.evidence.events import (
 )
 from workbench.evidence.timeline import Timeline
 from workbench.evidence.trial import Trial
-from workbench.text import one_line
+from workbench.text import as_text, one_line
 from workbench.tui.kit.text import BAD, INFO, MUTED, SPECIAL, WARN, join
 
 PREVIEW = 160
@@ -86,10 +85,6 @@ class Trace:
     def rows_holding(self, phrase: str) -> list[int]:
         found = [row for row, event in enumerate(self._rows) if holds(event, phrase)]
         return found or ([len(self._rows)] if _ending_holds(self.trial, phrase) else [])
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
 
 
 def _leaves(value: Any) -> Iterator[str]:
