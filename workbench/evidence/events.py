@@ -1,7 +1,7 @@
 """The steps of a trial. Each is recorded when it ends, as a span with a start, a length and a parent."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeGuard
 
 from workbench.evidence.files import Changes
 
@@ -118,6 +118,11 @@ class Note(Event):
     kind = "note"
 
     text: str
+
+
+def is_step(event: Event | None) -> TypeGuard[ToolCall]:
+    """Whether it is one of the trial's own tool calls, which are numbered. Those of a case's history are not."""
+    return isinstance(event, ToolCall) and event.inherited != "case"
 
 
 EVENT_TYPES: dict[str, type[Event]] = {

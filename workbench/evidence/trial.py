@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from workbench.evidence.events import Event, Intervention, ToolCall
+from workbench.evidence.events import Event, Intervention, ToolCall, is_step
 from workbench.evidence.evidence import Part
 from workbench.evidence.files import Files
 
@@ -58,4 +58,4 @@ class Trial:
     @property
     def calls(self) -> list[ToolCall]:
         """Its own tool calls, without those of the case's fixed history. Step K is the K-th of these."""
-        return [event for event in self.events if isinstance(event, ToolCall) and event.inherited != "case"]
+        return [event for event in self.events if is_step(event)]

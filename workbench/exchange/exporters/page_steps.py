@@ -16,6 +16,7 @@ from workbench.evidence.events import (
     Retry,
     ToolCall,
     UserMessage,
+    is_step,
 )
 from workbench.evidence.files import Files, kind_of_change, with_changes
 from workbench.evidence.trial import Trial
@@ -48,7 +49,7 @@ def steps_of(trial: Trial) -> Iterator[Step]:
     if system := trial.start.system_prompt:
         yield Step("system", call=one_line(system, 160), parts={"system prompt": cut(system)})
     for index, event in enumerate(trial.events):
-        calls += isinstance(event, ToolCall) and event.inherited != "case"
+        calls += is_step(event)
         step = None if index in hidden else _step(event, calls)
         if hidden and index == hidden.start:
             yield Step("…", f"{counted(len(hidden), 'event')} left out. `workbench show` has them all.")

@@ -8,7 +8,7 @@ from typing import Any
 from rich.text import Text
 
 from workbench.analysis.alignment import Pair
-from workbench.evidence.events import Change, Event, ToolCall
+from workbench.evidence.events import Change, Event, ToolCall, is_step
 from workbench.evidence.timeline import Timeline
 from workbench.evidence.trial import Trial
 from workbench.grading.grade import Grade
@@ -30,8 +30,7 @@ class Half:
         self.label, self.trial, self.grade = label, trial, grade
         self.timeline = Timeline(trial)
         self.timeline.position()
-        own_calls = (isinstance(event, ToolCall) and event.inherited != "case" for event in trial.events)
-        self.steps = [*accumulate(map(int, own_calls))] or [0]
+        self.steps = [*accumulate(int(is_step(event)) for event in trial.events)] or [0]
         """By `seq`, how many calls it has made."""
 
     @property

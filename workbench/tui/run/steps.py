@@ -3,7 +3,7 @@
 from rich.text import Text
 from textual.app import ComposeResult
 
-from workbench.evidence.events import Change, ToolCall
+from workbench.evidence.events import Change, is_step
 from workbench.grading.grade import Grade
 from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import Column, Row, RowList
@@ -76,7 +76,7 @@ class StepsPane(Pane):
     def _line(self, row: int) -> Row:
         assert self.trace
         event = self.trace.event_at(row)
-        numbered = row == 0 or (isinstance(event, ToolCall) and event.inherited != "case")
+        numbered = row == 0 or is_step(event)
         line = event_line(event) if event else self._ending()
         if event and event.inherited:
             line = join(("↳ ", MUTED), line)

@@ -16,6 +16,7 @@ from workbench.evidence.events import (
     Retry,
     ToolCall,
     UserMessage,
+    is_step,
 )
 from workbench.evidence.timeline import Timeline
 from workbench.evidence.trial import Trial
@@ -55,7 +56,7 @@ class Trace:
             self.events += 1
             self.has_workspace |= isinstance(event, Change) and bool(event.changes or event.state)
             self.assisted |= isinstance(event, Intervention)
-            self._steps.append(self._steps[-1] + (isinstance(event, ToolCall) and event.inherited != "case"))
+            self._steps.append(self._steps[-1] + is_step(event))
             # A reply that only asks for calls is told by the rows of those calls.
             if not (isinstance(event, ModelStep) and event.calls and not event.text and event.error is None):
                 self._rows.append(event)
