@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 
 # Control characters but for tab and newline, bidi controls, line separators and lone surrogates.
 _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,3 +28,9 @@ def as_text(value: object) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """`1 trial`, `2,000 trials`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def free_name(name: str, taken: Collection[str], gap: str = " ") -> str:
+    """The name or, where it is taken, the name with the first free number after it."""
+    names = (f"{name}{gap}{number}" if number > 1 else name for number in range(1, len(taken) + 2))
+    return next(each for each in names if each not in taken)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from workbench.evidence.samples import free_name
+from workbench.text import free_name
 
 _FILE = re.compile(
     r"(?<![\w./@:-])(?:[\w-]+/)*[\w.-]*[\w-]{2}\.(?!com\b|org\b|net\b)[a-z][a-z0-9]{0,4}(?![\w@/-])", re.A

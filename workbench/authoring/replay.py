@@ -7,8 +7,9 @@ from typing import Any
 
 from workbench.authoring.draft import Keys
 from workbench.evidence.evidence import Call
-from workbench.evidence.samples import call_keys, free_name
+from workbench.evidence.samples import call_keys
 from workbench.spec.case import Tool
+from workbench.text import free_name
 
 _READS = re.compile(
     r"(?i)(?:^|[._])(?:get|list|search|find|look_?up|read|fetch|query|think|calculate)(?:$|[._]|(?-i:[A-Z]))"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from workbench.spec.loaded import Case
 from workbench.spec.oracle import Expectation, OracleSpec, Sample, SampleUsage
 from workbench.spec.template import escaped
 from workbench.spec.writing import with_twins
+from workbench.text import free_name
 
 MAX_INLINE_BYTES = 32 * 1024
 """A larger file goes in a folder beside the TOML, which then stays easy to review."""
@@ -122,12 +123,6 @@ def sample_keys(
     files = {f"{keys['workspace']}/{path}": body for path, body in apart.items()}
     keys |= changes
     return escaped(with_twins(keys)) if case.spec.dataset else keys, files
-
-
-def free_name(name: str, taken: Collection[str], gap: str = " ") -> str:
-    """The name or, where it is taken, the name with the first free number after it."""
-    names = (f"{name}{gap}{number}" if number > 1 else name for number in range(1, len(taken) + 2))
-    return next(each for each in names if each not in taken)
 
 
 def add_sample(case: Case, evidence: Evidence, name: str, expect: Expectation, file: TomlFile | None = None) -> str:

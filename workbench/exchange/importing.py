@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -20,7 +20,7 @@ from workbench.spec.fingerprint import fingerprint
 from workbench.store.catalog import create_session, require_free_name
 from workbench.store.manifest import Manifest, PlannedCase
 from workbench.store.writer import SessionWriter
-from workbench.text import counted, one_line
+from workbench.text import counted, free_name, one_line
 
 MOST_TRIALS = 1_000_000
 LONGEST_CASE_ID = 200
@@ -68,11 +68,10 @@ def detect_format(path: Path) -> str | None:
     return None
 
 
-def free_name(root: Path, path: Path) -> str:
+def _session_name(root: Path, path: Path) -> str:
     """A name for the session of this log."""
     stem = re.sub(r"\W+", "-", re.sub(r"(\.(jsonl?|ndjson|eval|gz|log|txt))+$", "", path.name))[:60].strip("-") or "log"
-    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-    return next(name for name in names if not (root / "sessions" / name).exists())
+    return free_name(stem, {folder.name for folder in (root / "sessions").glob("*")}, "-")
 
 
 def import_log(
@@ -87,7 +86,7 @@ def import_log(
         raise refusal(
             path, "it is not a regular file. Save the log as one." if path.exists() else "there is no such file."
         )
-    name = free_name(root, path.resolve()) if name is None else name
+    name = _session_name(root, path.resolve()) if name is None else name
     require_free_name(root, name)
     form = form or detect_format(path)
     if form is None:

@@ -21,6 +21,7 @@ from workbench.spec.base import (
     WorkspacePath,
 )
 from workbench.spec.checks import Check
+from workbench.text import free_name
 
 TOLERANCES = ("row_order", "column_order", "bom", "number_spelling", "letter_case", "width", "prose")
 PARTS = ("answer", "calls", "state", "new_files")
@@ -100,8 +101,7 @@ class OracleSpec(Spec):
         named = []
         for check in checks:
             if not check.name:
-                names = (f"{check.kind} {number}" if number > 1 else check.kind for number in range(1, len(checks) + 2))
-                check = check.model_copy(update={"name": next(name for name in names if name not in taken)})
+                check = check.model_copy(update={"name": free_name(check.kind, taken)})
                 taken[check.name] = 1
             named.append(check)
         return named

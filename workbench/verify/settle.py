@@ -1,12 +1,12 @@
 """Settles a finding by writing into the oracle. Load the project again afterwards."""
 
 from workbench.errors import WorkbenchError
-from workbench.evidence.samples import add_sample, free_name, sample_evidence
+from workbench.evidence.samples import add_sample, sample_evidence
 from workbench.spec.editing import TomlFile
 from workbench.spec.loaded import Case
 from workbench.spec.oracle import Expectation
 from workbench.spec.template import escaped
-from workbench.text import one_line
+from workbench.text import free_name, one_line
 from workbench.verify.result import Finding
 
 

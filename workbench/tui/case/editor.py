@@ -8,12 +8,12 @@ from textual.dom import DOMNode
 from workbench.authoring.revision import Revision
 from workbench.authoring.saving import Saved, save_files
 from workbench.errors import WorkbenchError
-from workbench.evidence.samples import free_name
 from workbench.spec.base import workspace_path
 from workbench.spec.lines import KeyPath
 from workbench.spec.loaded import Case
 from workbench.spec.oracle import PARTS, TOLERANCES
 from workbench.spec.project import Project
+from workbench.text import free_name
 from workbench.tui.case.form import Form, blank
 from workbench.tui.case.outline import Item
 from workbench.tui.case.shapes import ABSENT, field_at, part, with_part, without
