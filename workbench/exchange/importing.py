@@ -16,8 +16,9 @@ from workbench.exchange.importers import atif, inspect_log, messages, tau_bench
 from workbench.exchange.importers.log import IMPORTED, Entry, Log, imported_check
 from workbench.exchange.importers.source import listed, read_values, refusal, starts_with
 from workbench.grading.grade import Grade, overall
+from workbench.sandbox.scratch import RunFolder, remove_abandoned_in
 from workbench.spec.fingerprint import fingerprint
-from workbench.store.catalog import create_session, require_free_name
+from workbench.store.catalog import DRAFT_PREFIX, create_session, require_free_name
 from workbench.store.manifest import Manifest, PlannedCase
 from workbench.store.writer import SessionWriter
 from workbench.text import counted, free_name, one_line
@@ -97,14 +98,12 @@ def import_log(
         raise refusal(path, "this is a ZIP archive. For an Inspect log, use --format inspect. Otherwise unpack it.")
     log, sessions = Log(path), root / "sessions"
     sessions.mkdir(exist_ok=True)
+    remove_abandoned_in(sessions, DRAFT_PREFIX)
     # The plan is written before the first trial, and only the whole log tells it. So the trials wait in a spool.
-    with (
-        tempfile.TemporaryDirectory(prefix=".import-", dir=sessions) as stage,
-        tempfile.TemporaryFile(dir=stage) as spool,
-    ):
+    with closing(RunFolder(sessions, DRAFT_PREFIX)) as draft, tempfile.TemporaryFile(dir=draft.path) as spool:
         cases = _spool(log, form, spool, progress)
         manifest = _manifest(log, form, cases)
-        with create_session(Path(stage), name, manifest) as writer:
+        with create_session(draft.path, name, manifest) as writer:
             trials = sum(len(case.offsets) for case in cases.values())
             _store(writer, form, cases, spool, lambda: progress(trials))
         require_free_name(root, name)
