@@ -57,7 +57,6 @@ async def test_a_stream_of_small_deltas_is_joined(api):
     with ModelServer(in_order([{"answer": "Sure"}, {"id": "a", "tool": "t", "args": {"k": 1}}])) as server:
         async with aiohttp.request("POST", server.url + path, json=body) as answer:
             stream = await answer.read()
-    assert traffic.api_of(server.paths[0]) == api
     assert traffic.read_response(api, stream).message == Assistant("Sure", (CallRequest("a", "t", {"k": 1}),))
     with pytest.raises(UnreadableTraffic):
         traffic.read_response(api, stream[: len(stream) // 2])

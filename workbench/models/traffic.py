@@ -15,7 +15,6 @@ from workbench.models.wire import Json
 Api = Literal["openai", "responses", "anthropic"]
 
 MOST_REPLY_BYTES = 64 * 2**20
-_ROUTES: dict[str, Api] = {"/chat/completions": "openai", "/responses": "responses", "/messages": "anthropic"}
 _STREAM_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry)?:")
 
 
@@ -30,12 +29,6 @@ class _Dialect(Protocol):
 
 
 _DIALECTS: dict[Api, _Dialect] = {"openai": openai_chat, "responses": openai_responses, "anthropic": anthropic_messages}
-
-
-def api_of(path: str) -> Api | None:
-    """The API that a POST to this path asks for a reply. None for the rest, such as counting tokens."""
-    route = path.partition("?")[0].rstrip("/")
-    return next((api for ending, api in _ROUTES.items() if route.endswith(ending) and "/threads/" not in route), None)
 
 
 def read_request(api: Api, body: Json | bytes) -> Conversation:

@@ -118,8 +118,6 @@ class Debugger(Supervisor):
 
     def send_message(self, pause: Pause, text: str) -> None:
         """It goes with the model's next request. The trial stays paused."""
-        if refusal := pause.refusals.get("message"):
-            raise WorkbenchError(refusal)
         self._give(pause, _Order(Intervention(action="message", detail=text), releases=False))
 
     async def before_call(self, scene: Scene, request: CallRequest) -> Decision:
