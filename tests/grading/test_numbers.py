@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.grading.numbers import respelt, stated_numbers
+from workbench.grading.numbers import mentions, respelt
 
 SEVENTEEN = """17|17.|+17|17.0|１７|**17**|(17)|$17|17%|1.7e1|1.7 × 10^1|共17个。|17kg|17th|USD17|- 17|<b>17</b>|x => 17
 It adds up to 17.|Order A1042: 17|On 2026-09-30 at 10:30, 17|v1.2.3 has 17|2026年9月30日共17单|about 17|17 (17.00)
@@ -12,6 +12,11 @@ a 17-day trip|17 files were not changed|On May 3, 2026 there were 17|17, ordered
 NONE = """<17|≥17|>= 17|more than 17|at least **17**|not 17|It isn't 17|It isn’t 17|超过17|不是17|17+|17-18|17–18
 17 or more|17个以上|17多
 up to 17|A17|17abc|x_17|GPT-17|1.17.2|2026-01-17|17:30|17/20|17²|17,5|0x17|maybe 17|17 or 18|nan|＜17"""
+
+
+def stated_numbers(text):
+    stated = (each.value for each in mentions(text) if not each.qualifier)
+    return list(dict.fromkeys(value for value in stated if value is not None))
 
 
 @pytest.mark.parametrize("text", SEVENTEEN.replace("\n", "|").split("|"))

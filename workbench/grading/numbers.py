@@ -78,12 +78,6 @@ def mentions(text: str) -> Iterator[Mention]:
         yield Mention(value, start, end, qualifier(plain, start, end))
 
 
-def stated_numbers(text: str) -> list[Decimal]:
-    """The distinct numbers that the text states outright. `<17` and "not 17" state none."""
-    stated = (each.value for each in mentions(text) if not each.qualifier)
-    return list(dict.fromkeys(value for value in stated if value is not None))
-
-
 def respelt(text: str) -> str:
     """The text with one spelling for each number."""
     parts, done = [], 0
