@@ -30,7 +30,7 @@ The kit
                `.show(count, row, cursor=None)`, `.cursor`, `.move_to(i)`, `.columns`, `.empty`. It posts `Highlighted`
                (only when the index changes) and `Chosen`, each with `.rows` and `.index`. A message may be older
                than the rows, so read `.cursor` in its handler.
-    textview   `TextView(empty="...")`, `.show(text or lines, keep_place=False)`, `.plain`.
+    textview   `TextView(empty="...")`, `.show(text or lines, keep_place=False)`.
     diff       `diff_lines(before, after)`, of bytes or None, for a TextView.
     jsonview   `JsonView()`, `.show_value(value)`, `.clear()`.
     dialogs    `await confirm(self, title, question, yes="delete")`, `choose(self, title, options, row, columns=,

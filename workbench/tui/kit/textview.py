@@ -56,11 +56,6 @@ class TextView(Lines):
     def _listed(text: Shown | Iterable[Shown]) -> list[Shown]:
         return ([text] if text else []) if isinstance(text, str | Text) else list(text)
 
-    @property
-    def plain(self) -> str:
-        """All of the text, for the clipboard."""
-        return "\n".join(map(str, self._parts))
-
     def show(self, text: Shown | Iterable[Shown], keep_place: bool = False) -> None:
         """Show one text, or several that each begin a line. It scrolls to the top unless `keep_place`."""
         self._parts = self._listed(text)
