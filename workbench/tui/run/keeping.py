@@ -6,7 +6,6 @@ from pathlib import Path
 
 from workbench.analysis.categories import USUAL_FIX, category_of, correct_category
 from workbench.errors import WorkbenchError
-from workbench.evidence.samples import add_sample
 from workbench.evidence.trial import Trial
 from workbench.exchange.unseen_tools import tool_warnings
 from workbench.running.planning import MAX_TRIALS, fork_run
@@ -96,15 +95,16 @@ class Keeping(Launching):
             await self.launch(plan)
 
     async def keep_sample(self) -> None:
+        from workbench.authoring.from_trial import keep_trial
+
         view, trial = self._in_view()
-        assert self.steps.trace
-        evidence, grade = self.steps.trace.timeline.evidence(), self._row().grade
+        grade = self._row().grade
         if (case := self.project.find_case(trial.case)) is None:
             raise WorkbenchError(f'The project has no case "{trial.case}" to hold a sample. Press N to make one.')
         file = f"oracles/{case.oracle.id}.toml"
         question = f"Its grade is {grade.status}. What is it really? The sample goes in {file}, to test the grader."
         if expect := await SampleDialog(f"Keep {trial.case} #{trial.number} as a sample", question).ask(self):
-            name = await in_thread(add_sample, case, evidence, f"{view.name} trial {trial.number}", expect)
+            name = await in_thread(keep_trial, case, trial, expect, f"{view.name} trial {trial.number}")
             await self.app.reload([case.oracle.path])
             toast(self, f'Kept as the {expect} sample "{name}" in {file}.')
 
