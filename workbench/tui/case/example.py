@@ -35,7 +35,7 @@ _STATE = "Trusted data outside the workspace, as JSON. Only tools reach it."
 
 
 class _PromptArea(CodeArea):
-    async def _on_key(self, event: Key) -> None:
+    def on_key(self, event: Key) -> None:
         if event.key == "enter":
             event.prevent_default()
 

@@ -33,7 +33,7 @@ class _Typing:
 
 
 class _Field(Input):
-    def _on_paste(self, event: Paste) -> None:
+    def on_paste(self, event: Paste) -> None:
         """A one-line field would keep only the first line."""
         if "\n" in (text := event.text.replace("\r\n", "\n").replace("\r", "\n")).strip("\n"):
             event.prevent_default()
