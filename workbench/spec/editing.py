@@ -1,10 +1,12 @@
 """Edits an author's TOML file and saves it safely, with its comments, order and line ends as they were."""
 
+import fcntl
 import os
 import secrets
 import shutil
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
@@ -43,6 +45,17 @@ def write_atomically(path: Path, body: bytes | Iterable[bytes]) -> None:
             spare.unlink(missing_ok=True)
     except OSError as error:
         raise WorkbenchError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Those who read, change and write a file in this folder take turns, whatever process they are in."""
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
 
 
 def read_if_there(path: Path) -> bytes | None:

@@ -1,8 +1,6 @@
 """`oracles/calibration/<oracle>.json`: labelled examples, and what judges said of them. It belongs in git."""
 
-import fcntl
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +12,7 @@ from workbench.errors import InvalidFiles, Problem
 from workbench.grading.material import Material
 from workbench.spec.checks import JudgeCheck
 from workbench.spec.document import Document, read_text
-from workbench.spec.editing import write_atomically
+from workbench.spec.editing import locked, write_atomically
 from workbench.spec.fingerprint import fingerprint
 from workbench.spec.loaded import Oracle
 
@@ -91,9 +89,7 @@ def read_calibration(oracle: Oracle) -> CalibrationFile:
 @contextmanager
 def editing_rubric(oracle: Oracle, check: JudgeCheck) -> Iterator[Rubric]:
     """Saves the changes made to it. Two reviewers on one machine take turns, so neither's label is lost."""
-    lock = os.open(oracle.folder, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(oracle.folder):
         file = read_calibration(oracle)
         key, text = written_rubric(oracle, check)
         rubric = file.rubrics.setdefault(key, Rubric(check=check.name, rubric=text))
@@ -101,8 +97,6 @@ def editing_rubric(oracle: Oracle, check: JudgeCheck) -> Iterator[Rubric]:
         yield rubric
         body = json.dumps(file.model_dump(exclude_defaults=True), indent=1, sort_keys=True, ensure_ascii=False)
         write_atomically(calibration_path(oracle), f"{body}\n".encode(errors="backslashreplace"))
-    finally:
-        os.close(lock)
 
 
 def written_rubric(oracle: Oracle, check: JudgeCheck) -> tuple[str, str]:

@@ -1,8 +1,6 @@
 """A replayed tool's file: a JSON list of `args`, each with its `result` or `error`."""
 
-import fcntl
 import json
-import os
 import re
 from collections.abc import Hashable, Iterator
 from functools import cached_property
@@ -56,20 +54,16 @@ def read_fixture(path: Path, name: str) -> Fixture:
 
 def merge_into_fixture(path: Path, name: str, entries: list[Entry]) -> None:
     """The entries replace those with the same arguments. Other runs may be recording too."""
-    from workbench.spec.editing import write_atomically
+    from workbench.spec.editing import locked, write_atomically
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = os.open(path.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(path.parent):
         merged = (read_fixture(path, name).by_args if path.exists() else {}) | Fixture(entries).by_args
         text = json.dumps([entry for same in merged.values() for entry in same], indent=2, ensure_ascii=False)
         if len(body := f"{text}\n".encode(errors="backslashreplace")) > MAX_FILE_BYTES:
             fix = "Give each case its own fixture, or return less."
             raise InvalidFiles([Problem(name, f"would be larger than {MAX_FILE_BYTES // 2**20} MB. {fix}")])
         write_atomically(path, body)
-    finally:
-        os.close(lock)
 
 
 def _written_entries(text: str, name: str) -> Iterator[tuple[int, str]]:
