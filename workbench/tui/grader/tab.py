@@ -1,5 +1,6 @@
 """The Grader tab: whether the chosen case's grader can be trusted, and one key to settle each finding."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
@@ -72,6 +73,8 @@ class GraderTab(Tab):
         self._outcomes: dict[str, Verification | WorkbenchError | None] = {}
         self._current: set[str] = set()
         """The cases whose outcome is of the files as they are now."""
+        self._row_statuses: dict[str, Counter[str]] = {}
+        """By dataset, how many of its rows have each status."""
         self._drawn: str | None = None
         self._undo: list[tuple[Path, bytes, bytes]] = []
 
@@ -91,6 +94,7 @@ class GraderTab(Tab):
     def project_changed(self, paths: frozenset[Path]) -> None:
         self.on_unmount()
         self._current.clear()
+        self._row_statuses.clear()
         self._verifier = BackgroundVerifier(self.project, self.post_message)
         self.case_changed()
         self._verifier.start()
@@ -103,14 +107,19 @@ class GraderTab(Tab):
     def on_verified(self, message: Verified) -> None:
         if message.project is not self.project:
             return
-        case = message.case
+        case, before = message.case, self._status(message.case.id)
         self._outcomes[case.id] = message.outcome
         self._current.add(case.id)
         statuses = {case.id: self._status(case.id)}
         if case.id != case.file_id:
-            rows = {self._status(row.id) for row in self.project.entry(case.file_id).cases}
-            worst = next((each for each in reversed(GRADER_STATUSES[1:]) if each in rows), None)
-            statuses[case.file_id] = worst or ("trusted" if rows == {"trusted"} else "unverified")
+            if rows := self._row_statuses.get(case.file_id):
+                rows[before] -= 1
+                rows[statuses[case.id]] += 1
+            else:
+                rows = Counter(self._status(row.id) for row in self.project.entry(case.file_id).cases)
+                self._row_statuses[case.file_id] = rows
+            worst = next((each for each in reversed(GRADER_STATUSES[1:]) if rows[each]), None)
+            statuses[case.file_id] = worst or ("unverified" if rows["unverified"] else "trusted")
         self.cases.set_statuses(statuses)
         if case.id == self.cases.case_id:
             self._draw()
