@@ -14,7 +14,7 @@ from workbench.evidence.trial import Trial
 from workbench.grading.grade import Grade
 from workbench.text import as_text
 from workbench.tui.kit.diff import diff_lines
-from workbench.tui.kit.status import GRADE, RUN, STOP
+from workbench.tui.kit.status import GRADE, run_mark
 from workbench.tui.kit.text import BAD, GOOD, MUTED, join, safe
 from workbench.tui.run.trace import event_line
 
@@ -39,7 +39,7 @@ class Half:
 
     @property
     def verdict(self) -> Text:
-        run = STOP[self.trial.stop] if self.trial.stop else RUN["completed"]
+        run = run_mark(self.trial.stop)
         return join(run.text, GRADE[self.grade.status].text if self.grade else "", between=" ")
 
 

@@ -79,3 +79,8 @@ LEGEND: dict[str, list[Mark]] = {
     "Success": [*SUCCESS.values()],
     "Gate": [*VERDICT.values()],
 }
+
+
+def run_mark(stop: str | None) -> Mark:
+    """Of a run that has ended."""
+    return STOP[stop] if stop else RUN["completed"]

@@ -18,7 +18,7 @@ from workbench.text import counted
 from workbench.tui.kit.dialogs import ask, choose, tell
 from workbench.tui.kit.messages import in_thread, toast
 from workbench.tui.kit.rows import Column, Row
-from workbench.tui.kit.status import GRADE, RUN, STOP
+from workbench.tui.kit.status import GRADE, run_mark
 from workbench.tui.kit.text import MUTED, safe
 from workbench.tui.run.dialogs import Field, Form, SampleDialog, ask_number
 from workbench.tui.run.launching import Launching
@@ -192,5 +192,5 @@ class Keeping(Launching):
 
 
 def _trial_row(row: TrialRow) -> Row:
-    run = STOP[row.stop] if row.stop else RUN["completed"]
+    run = run_mark(row.stop)
     return f"{row.case} #{row.number}", run.text, GRADE[row.grade.status].text, category_of(row) or ""

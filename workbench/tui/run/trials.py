@@ -14,7 +14,7 @@ from workbench.store.records import TrialRow
 from workbench.tui.kit.dialogs import Note
 from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import Column, Row, RowList
-from workbench.tui.kit.status import GRADE, RUN, STOP, SUCCESS
+from workbench.tui.kit.status import GRADE, RUN, SUCCESS, run_mark
 from workbench.tui.kit.text import ACCENT, BAD, INFO, MUTED, SPECIAL, WARN, Shown, join, safe
 from workbench.tui.run.summary import short_matrix
 from workbench.tui.run.trace import brief
@@ -23,7 +23,7 @@ from workbench.tui.run.view import Planned, SessionView
 
 def run_text(planned: Planned) -> Text:
     if planned.row:
-        return (STOP[planned.row.stop] if planned.row.stop else RUN["completed"]).text
+        return run_mark(planned.row.stop).text
     return RUN[planned.phase].text if planned.phase in RUN else safe(f"! {planned.phase}", WARN)
 
 
