@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from workbench.evidence.files import OVERFLOW, Cut, Files, changes_between
 
-Part = Literal["files", "state", "calls", "usage"]
+Part = Literal["files", "state", "calls", "usage", "answer"]
 
 
 class Unobserved(Exception):
@@ -54,7 +54,7 @@ class Evidence:
     unseen_tools: frozenset[str] = frozenset()
     """The agent's own tools, where there was no gateway to see their calls."""
     unknown: frozenset[Part] = frozenset()
-    """What was not observed at all, and so is empty here."""
+    """What was not observed at all, and so is empty here, or an answer that was too long to keep whole."""
 
     @property
     def changed(self) -> list[str]:

@@ -92,7 +92,7 @@ class Timeline:
             tools=start.tools,
             readonly_tools=start.readonly_tools,
             unseen_tools=start.unseen_tools,
-            unknown=start.unknown,
+            unknown=start.unknown if events is None else start.unknown - {"answer"},
         )
 
     def _catch_up(self) -> None:

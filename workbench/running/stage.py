@@ -176,5 +176,6 @@ class Stage:
 
     def _forked_start(self, case: Case, original: Start) -> Start:
         start = self._start(case)
-        unseen, unknown = start.unseen_tools | original.unseen_tools, start.unknown | original.unknown
+        unseen = start.unseen_tools | original.unseen_tools
+        unknown = start.unknown | (original.unknown - {"answer"})
         return replace(start, files=original.files, state=original.state, unseen_tools=unseen, unknown=unknown)

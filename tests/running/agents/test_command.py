@@ -6,6 +6,7 @@ from tests.support.needs import needs_sandbox
 from tests.support.playing import fork
 from tests.support.programs import STUB, command_trial, notes, said, shell_trial, stored_bytes
 from tests.support.projects import DARK
+from tests.support.runs import run_session
 from workbench.errors import WorkbenchError
 from workbench.sandbox.output import MOST_OUTPUT_BYTES
 
@@ -60,6 +61,22 @@ def test_an_answer_that_was_cut_is_no_success(folder):
     folder.theme()
     trial = command_trial(folder, "head", "-c", str(MOST_OUTPUT_BYTES + 1), "/dev/zero")
     assert trial.stop == "budget_exhausted" and "bytes cut" in trial.answer
+
+
+def test_no_check_passes_an_answer_that_was_cut(folder):
+    folder.theme()
+    folder.write("oracles/g.py", "def grade(e):\n    return 'secret' not in e.answer\n")
+    folder.oracle(
+        "theme",
+        {"kind": "text", "excludes": ["secret"]},
+        {"kind": "expr", "assert": "!final_answer.contains('secret')"},
+        {"kind": "python", "function": "g.py:grade"},
+        {"kind": "files", "may_change": []},
+    )
+    filler = f"yes | head -c {MOST_OUTPUT_BYTES}"
+    folder.agent("a", kind="command", command=["sh", "-c", f"{filler}; echo secret; {filler}"])
+    with run_session(folder, "a") as session:
+        assert [check.status for check in session.row("theme", 1).grade.checks] == ["error"] * 3 + ["passed"]
 
 
 @pytest.mark.parametrize(

@@ -41,11 +41,14 @@ class CommandDriver(ProgramDriver):
             command[0] = self._program
         finished = await self.run(visit, command, visit.prompt.encode())
         answer = finished.stdout.decode(errors="replace").rstrip("\r\n")
+        trial, is_cut = visit.scene.trial, len(finished.stdout) > MOST_OUTPUT_BYTES
+        if is_cut:
+            trial.start = replace(trial.start, unknown=trial.start.unknown | {"answer"})
         if finished.exit_code:
-            visit.scene.trial.answer = answer
+            trial.answer = answer
             raise crash(finished, visit.scene)
-        if len(finished.stdout) > MOST_OUTPUT_BYTES:
-            visit.scene.trial.answer = answer
+        if is_cut:
+            trial.answer = answer
             raise Stopped("budget_exhausted", f"printed more than {MOST_OUTPUT_BYTES // 2**20} MiB")
         return answer
 
