@@ -276,3 +276,8 @@ def test_a_sandbox_that_was_off_is_recorded_for_any_agent(folder):
     session = ran(folder, *GOOD)
     assert rules(folder, session) == "needs_review no_sandbox"
     assert rules(folder, session, allow_no_sandbox=True) == "accepted"
+
+
+def test_a_change_of_policy_is_no_change_of_an_agent_whose_sources_are_everything(folder):
+    folder.theme()
+    assert rules(folder, ran(folder, *GOOD, sources=["**"]), min_success=0.5) == "accepted"

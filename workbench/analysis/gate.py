@@ -20,7 +20,7 @@ def gate(
     baseline: Session | None = None,
     progress: Callable[[str], None] = lambda case: None,
 ) -> GateReport:
-    """It verifies the graders that are not yet verified as they are now, and asks no model.
+    """It verifies the graders that are not yet verified as they are now. Only that can ask a model: a judge.
 
     `progress` is told of each case before its grader is looked at, and may raise to stop the work.
     """

@@ -11,7 +11,7 @@ from pathlib import Path
 from workbench.sandbox.bubblewrap import inside
 from workbench.spec.agents import Agent, CommandAgent, ProgramAgent, PythonAgent
 from workbench.spec.fingerprint import function_file, local_sources
-from workbench.spec.project import Project
+from workbench.spec.project import SETTINGS_FILE, Project
 
 _SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".pl", ".php", ".lua", ".r", ".jar")
 _INSTALLED = {".git", ".venv", "site-packages", "node_modules"}
@@ -67,6 +67,7 @@ def import_roots(project: Project, file: Path) -> list[Path]:
 
 def code_files(project: Project, agent: Agent) -> set[Path]:
     files = {path for pattern in agent.sources for path in _matching(project, pattern)}
+    files.discard(located(project, SETTINGS_FILE))  # Or a change of policy would count as a change of the agent.
     return _usable(project, files | _reached_files(project, agent))
 
 
