@@ -64,7 +64,7 @@ def create_session(root: Path, name: str | None, manifest: Manifest) -> SessionW
         draft = scratch.new()
         text = manifest.to_toml()
         (draft / MANIFEST_FILE).write_text(text, encoding="utf-8", errors="replace")
-        create_database(draft, text.encode(errors="replace").decode())
+        create_database(draft, text.encode(errors="replace").decode(), manifest.to_json())
         for candidate in _new_names(manifest.agent) if name is None else [name]:
             try:
                 return SessionWriter(draft.rename(sessions / candidate), manifest)

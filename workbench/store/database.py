@@ -14,7 +14,7 @@ BUSY_SECONDS = 30
 
 # The first six tables are the record, and are only ever added to. The rest are derived from it, for fast reading.
 SCHEMA = """
-CREATE TABLE manifest (seal TEXT NOT NULL);
+CREATE TABLE manifest (data TEXT NOT NULL, seal TEXT NOT NULL);
 CREATE TABLE blobs (hash TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
 CREATE TABLE trials (
     id INTEGER PRIMARY KEY, slot INTEGER NOT NULL, attempt INTEGER NOT NULL, case_id TEXT NOT NULL,
@@ -127,11 +127,12 @@ class Database:
         return DamagedSession(self.name, f"{DATABASE_FILE}: {error}")
 
 
-def create_database(folder: Path, manifest_text: str) -> None:
+def create_database(folder: Path, manifest_text: str, manifest_json: str) -> None:
+    """It holds the manifest again as JSON, which is many times quicker to read where there are many cases."""
     connection = sqlite3.connect(folder / DATABASE_FILE)
     try:
         connection.executescript(f"PRAGMA synchronous = OFF; BEGIN; {SCHEMA}")
-        connection.execute("INSERT INTO manifest VALUES (?)", [seal(manifest_text)])
+        connection.execute("INSERT INTO manifest VALUES (?, ?)", [manifest_json, seal(manifest_text, manifest_json)])
         connection.commit()
     except sqlite3.Error as error:
         raise WorkbenchError(f"The session cannot be created: {error}. Free some disk space.") from None

@@ -1,8 +1,9 @@
 """`session.toml`: what a session set out to do. It is written before the first trial and never changed."""
 
+import json
 import tomllib
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import tomli_w
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -46,14 +47,20 @@ class Manifest(_Stored):
     """In the order in which they run."""
 
     def to_toml(self) -> str:
+        return tomli_w.dumps(self._keys())
+
+    def to_json(self) -> str:
+        return json.dumps(self._keys(), default=datetime.isoformat, separators=(",", ":"))
+
+    def _keys(self) -> dict[str, Any]:
         keys = self.model_dump(exclude={"cases"})
         keys["cases"] = {name: case.model_dump(exclude_defaults=True) for name, case in self.cases.items()}
-        return tomli_w.dumps(keys)
+        return keys
 
 
-def parse_manifest(text: str, name: str) -> Manifest:
-    """Raises ValueError for a text that is not a manifest."""
-    keys = tomllib.loads(text)
+def parse_manifest(text: str, sealed_json: str | None, name: str) -> Manifest:
+    """From its copy in the database, where that can be trusted. Raises ValueError for what is not a manifest."""
+    keys = json.loads(sealed_json) if sealed_json else tomllib.loads(text)
     if isinstance(version := keys.get("version"), int) and version > SESSION_FORMAT:
         raise WorkbenchError(
             f'The session "{name}" has format {version}, which is newer than this release reads ({SESSION_FORMAT}). '

@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +37,11 @@ class Count:
     @property
     def success(self) -> bool:
         return self.stop is None and self.grade == "passed"
+
+
+def _sealed_manifest(database: Database, text: str) -> str | None:
+    """The manifest as JSON, unless it or `session.toml` was altered."""
+    return next((data for data, sealed in database.query("SELECT * FROM manifest") if sealed == seal(text, data)), None)
 
 
 class Session:
@@ -181,7 +186,7 @@ class Session:
         return (self.folder / MANIFEST_FILE).read_text(encoding="utf-8")
 
     def manifest_is_intact(self) -> bool:
-        return self.database.query("SELECT seal FROM manifest") == [(seal(self.manifest_text()),)]
+        return _sealed_manifest(self.database, self.manifest_text()) is not None
 
     def _trials_beyond_plan(self) -> Iterator[bool]:
         for case, stored in self.database.query("SELECT case_id, sum(count) FROM tally GROUP BY case_id"):
@@ -189,7 +194,11 @@ class Session:
 
     def _read_manifest(self) -> Manifest:
         try:
-            return parse_manifest(self.manifest_text(), self.name)
+            text, copy = self.manifest_text(), None
+            # A database that does not open may be of a newer format, which only the manifest can say.
+            with suppress(WorkbenchError), closing(Database(self.folder)) as database:
+                copy = _sealed_manifest(database, text)
+            return parse_manifest(text, copy, self.name)
         except (OSError, ValueError, RecursionError):
             raise DamagedSession(self.name, f"{MANIFEST_FILE} is missing or cannot be read") from None
 
