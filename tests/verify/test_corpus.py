@@ -3,12 +3,14 @@
 import importlib
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from tests.support.projects import ProjectFolder
 from workbench.grading.grader import Grading, result_of
 from workbench.grading.outcome import Outcome
+from workbench.verify.mutants import mutants_of
 from workbench.verify.verifier import verify_case
 
 CORPUS = Path(__file__).with_name("corpus")
@@ -17,8 +19,8 @@ MODULES = sorted(file.stem for file in CORPUS.glob("*.py"))
 
 def load_corpus():
     """The graders import each other by plain names, as they do in an oracle's folder."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(CORPUS)
+    with pytest.MonkeyPatch.context() as paths:
+        paths.syspath_prepend(CORPUS)
         common = [importlib.import_module(name) for name in MODULES][MODULES.index("common")]
     for name in MODULES:
         del sys.modules[name]
@@ -47,8 +49,22 @@ def findings_of(tmp_path_factory):
         check = {"kind": "python", "function": "graders.py:grade"}
         folder.oracle(name, check, samples=[{"name": "good", "expect": "correct", **sample}], **keys)
     project = folder.load()
+    made = {}
+
+    def findings(name):
+        """Mutants depend on the task and never on its grader, so those of a task are made once."""
+        task = GRADERS[name][0]
+
+        def remembered(subject):
+            if task not in made:
+                made[task] = list(mutants_of(subject))
+            return iter(made[task])
+
+        with patch("workbench.verify.proof.mutants_of", remembered):
+            return verify_case(project, project.case(name), grading).findings
+
     with InProcess(project) as grading:
-        yield lambda name: verify_case(project, project.case(name), grading).findings
+        yield findings
 
 
 @pytest.mark.parametrize("name", TASKS)

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 
 from workbench.evidence.evidence import Evidence
 from workbench.evidence.samples import idle_evidence, sample_evidence
 from workbench.grading.grade import CheckResult, overall
 from workbench.spec.checks import PythonCheck
-from workbench.spec.listing import cases_judged_by
 from workbench.spec.loaded import Case
 from workbench.verify import findings as wording
 from workbench.verify.causes import CAUSES
@@ -107,10 +106,9 @@ class Proof:
         ran = {c.name for sample in self.samples for c in sample.result.grade.checks if c.status != "pending"}
         return tuple(c.name for c in self._checks if c.required and c.name in ran and c.name not in self._catchers)
 
-    @cached_property
+    @property
     def is_shared(self) -> bool:
-        case = self._case
-        return bool(case.spec.dataset) or len(cases_judged_by(case.sources.root, case.oracle.id)) > 1
+        return bool(self._case.spec.dataset) or self._runs.case_files_judged() > 1
 
     def _graded(self, mutants: Iterator[Mutant], sample: Written) -> Iterator[Graded]:
         grade: Callable[[Mutant], Graded] = partial(self._grade_mutant, sample)

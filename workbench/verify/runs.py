@@ -14,7 +14,9 @@ from workbench.grading.grader import Grading, check_reads
 from workbench.spec.agents import ModelAgent, ScriptAgent
 from workbench.spec.checks import Check, JudgeCheck, PythonCheck, TestsCheck
 from workbench.spec.globs import matches
+from workbench.spec.listing import oracles_by_case
 from workbench.spec.loaded import Oracle
+from workbench.spec.project import Project
 from workbench.verify.mutant import Mutant
 from workbench.verify.result import Edit
 
@@ -31,6 +33,10 @@ class Cancelled(Exception):
 
 def is_slow(check: Check) -> bool:
     return isinstance(check, TestsCheck | JudgeCheck)
+
+
+def _uses_of_oracles(project: Project) -> Counter[str]:
+    return Counter(map(str, oracles_by_case(project.root).values()))
 
 
 class Runs:
@@ -95,6 +101,10 @@ class Runs:
     def try_check(self, check: Check, evidence: Evidence) -> Status:
         """Of a check that the oracle does not have yet."""
         return self._grading.check(self._oracle, check, evidence).status
+
+    def case_files_judged(self) -> int:
+        """The project's case files are read once for all its oracles."""
+        return self._grading.derived(_uses_of_oracles, self._grading.project)[self._oracle.id]
 
     def _loops(self, check: Check) -> bool:
         return self._overruns[check.name] >= MOST_OVERRUNS
