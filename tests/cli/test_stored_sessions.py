@@ -130,3 +130,23 @@ def test_a_file_in_the_place_of_the_sessions_is_named(folder):
     folder.script("a", answer())
     folder.write("sessions", "")
     assert "No session can be made in" in cli(folder, "run").stderr
+
+
+def test_a_fork_of_a_session_from_elsewhere_resumes(folder, stored, tmp_path):
+    elsewhere = stored.rename(tmp_path / "s")
+    with ModelServer(in_order(500, write(DARK), answer())) as server:
+        folder.agent("m", kind="model", model="m", base_url=server.url, retries=0)
+        assert cli(folder, "fork", elsewhere, "theme", 1, "--step", 1, "--agent", "m", "--name", "f").exit_code == 1
+        assert cli(folder, "run", "--resume", "f").exit_code == 0
+
+
+def test_no_key_is_stored_wherever_it_was_written(folder, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-in-an-oracle-0001")
+    folder.theme("theme", {"kind": "text", "equals": "sk-in-an-oracle-0001"})
+    with ModelServer(each_trial(answer("You sent Header-0002."))) as server:
+        keys = {"headers": {"Authorization": "Bearer Header-0002"}, "extra_body": {"api_key": "Body-0003"}}
+        folder.agent("m", kind="model", model="m", base_url=f"{server.url}?api-key=Query-0004", stop="END", **keys)
+        assert cli_json(folder, "run", "--name", "s")["trials"][0]["answer"] == "You sent [redacted]."
+    kept = b"".join(file.read_bytes() for file in (folder.root / "sessions/s").iterdir())
+    assert [key for key in (b"oracle-0001", b"Header-0002", b"Body-0003", b"Query-0004") if key in kept] == []
+    assert server.requests[0]["stop"] == ["END"]

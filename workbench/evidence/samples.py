@@ -96,16 +96,10 @@ def evidence_keys(start: Evidence, evidence: Evidence) -> tuple[dict[str, Any], 
     keys: dict[str, Any] = {key: value for key, value in parts.items() if value}
     # Compared as text, since true == 1, and since the order of keys may be what the sample is about.
     if "state" not in evidence.unknown and repr(evidence.state) != repr(start.state):
-        if not isinstance(evidence.state, dict) or _holds_nan(evidence.state):
-            raise WorkbenchError("This state is not a JSON object of finite numbers, so a sample cannot hold it.")
+        if not isinstance(evidence.state, dict):
+            raise WorkbenchError("This state is not a JSON object, so a sample cannot hold it.")
         keys["state"] = evidence.state
     return keys, apart
-
-
-def _holds_nan(value: Any) -> bool:
-    constants: list[str] = []
-    json.loads(json.dumps(value), parse_constant=constants.append)
-    return bool(constants)
 
 
 def sample_keys(

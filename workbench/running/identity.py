@@ -3,10 +3,11 @@
 import os
 import platform
 from importlib.metadata import version
+from urllib.parse import parse_qsl
 
 from workbench.errors import WorkbenchError
 from workbench.models.secrets import known_secrets, names_a_key, redact, spellings
-from workbench.spec.agents import Agent, CommandAgent, ProgramAgent, PythonAgent
+from workbench.spec.agents import Agent, CommandAgent, ModelAgent, ProgramAgent, PythonAgent
 from workbench.spec.fingerprint import fingerprint
 from workbench.spec.loaded import Case
 from workbench.spec.project import Project
@@ -46,10 +47,18 @@ def _code_variables(project: Project, agent: Agent) -> dict[str, str]:
 
 def agent_secrets(agent: Agent) -> tuple[str, ...]:
     """What must be kept out of the agent's sessions, longest first."""
-    if not isinstance(agent, ProgramAgent):
-        return known_secrets([getattr(agent, "api_key_env", None)])
-    written = spellings(value for name, value in agent.env.items() if names_a_key(name) and value != "{api_key}")
-    return tuple(sorted({*known_secrets([agent.api_key_env, *agent.pass_env]), *written}, key=len, reverse=True))
+    if not isinstance(agent, ModelAgent | ProgramAgent):
+        return known_secrets()
+    settings = parse_qsl((agent.base_url or "").partition("?")[2])
+    if isinstance(agent, ProgramAgent):
+        named = [agent.api_key_env, *agent.pass_env]
+        settings += agent.env.items()
+    else:
+        named = [agent.api_key_env]
+        settings += [(name, value.split(" ")[-1]) for name, value in agent.headers.items()]
+        settings += [(name, value) for name, value in agent.extra_body.items() if isinstance(value, str)]
+    written = spellings(value for name, value in settings if names_a_key(name) and value != "{api_key}")
+    return tuple(sorted({*known_secrets(named), *written}, key=len, reverse=True))
 
 
 def environment(project: Project, agent: Agent) -> dict[str, str]:

@@ -69,6 +69,8 @@ def fork_run(
     if case is None or source.manifest.kind == "import":
         raise WorkbenchError(f'The project has no case "{trial.case}" to go on with. Make a case from the trial first.')
     origin = {"session": source.name, "case": trial.case, "trial": trial.number, "step": step}
+    if source.folder.parent != project.sessions_folder.resolve():
+        origin["path"] = str(source.folder)
     manifest = _manifest(project, agent or source.manifest.agent, [case], trials)
     changed = case_differences(case, source.manifest.cases[trial.case])
     warnings = [f"The {part} of {case.id} changed after the kept steps were made." for part in changed]
@@ -161,7 +163,7 @@ def _prefix(trial: Trial, step: int) -> Prefix:
 
 def _origin_prefix(project: Project, manifest: Manifest) -> Prefix:
     origin = manifest.origin
-    with open_session(project.root, str(origin["session"])) as source:
+    with open_session(project.root, str(origin.get("path", origin["session"]))) as source:
         return _prefix(source.trial(source.row(str(origin["case"]), int(origin["trial"]))), int(origin["step"]))
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from workbench.spec.base import Amount, Count, FunctionReference, Json, JsonTable, KeyProblem, Seconds, Spec, Words
 
@@ -33,6 +33,10 @@ class BaseAgent(Spec):
     sources: list[Words] = Field([], description="Globs of the code and prompt files that belong in its fingerprint.")
 
 
+def _one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class ModelAgent(BaseAgent):
     """A model in the built-in tool loop."""
 
@@ -51,7 +55,7 @@ class ModelAgent(BaseAgent):
     top_p: Amount | None = Field(None, description="Nucleus sampling.")
     max_tokens: Count | None = Field(None, description="The most tokens in one reply.")
     seed: int | None = Field(None, description="The sampling seed.")
-    stop: list[str] = Field([], description="Strings that end a reply.")
+    stop: Annotated[list[str], BeforeValidator(_one_or_more)] = Field([], description="Strings that end a reply.")
     headers: dict[str, str] = Field({}, description="More HTTP headers. Their values are never stored.")
     extra_body: JsonTable = Field({}, description="More keys for the body of each request.")
     retries: Annotated[int, Field(ge=0, le=20)] = Field(2, description="How often a failed request is tried again.")

@@ -95,14 +95,14 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _checked(value: Any, keep_dates: bool, depth: int = 0) -> Any:
+def _checked(value: Any, keep_dates: bool, keep_nan: bool = False, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(f"nested deeper than {MAX_DEPTH} levels. Flatten it.")
     if isinstance(value, dict):
-        return {key: _checked(item, keep_dates, depth + 1) for key, item in value.items()}
+        return {key: _checked(item, keep_dates, keep_nan, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_checked(item, keep_dates, depth + 1) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
+        return [_checked(item, keep_dates, keep_nan, depth + 1) for item in value]
+    if isinstance(value, float) and not (keep_nan or math.isfinite(value)):
         raise ValueError(f"{value} is not a JSON value. Use a finite number.")
     return value.isoformat() if isinstance(value, date | time) and not keep_dates else value
 
@@ -158,6 +158,8 @@ def _known_version(version: int) -> int:
 # A date in TOML becomes its ISO text, as JSON would hold it. Only `Data`, for TOML and YAML files, keeps dates.
 Json = Annotated[Any, AfterValidator(lambda value: _checked(value, keep_dates=False))]
 JsonTable = Annotated[dict[str, Any], AfterValidator(lambda value: _checked(value, keep_dates=False))]
+ObservedTable = Annotated[dict[str, Any], AfterValidator(lambda value: _checked(value, False, keep_nan=True))]
+"""What a trial left, which may hold NaN: that is one way for it to be wrong."""
 Arguments = Annotated[dict[str, Any] | str, AfterValidator(lambda value: _checked(value, keep_dates=False))]
 Data = Annotated[Any, AfterValidator(lambda value: _checked(value, keep_dates=True))]
 

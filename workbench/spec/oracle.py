@@ -14,7 +14,7 @@ from workbench.spec.base import (
     Count,
     FileTexts,
     Json,
-    JsonTable,
+    ObservedTable,
     Spec,
     Version,
     Words,
@@ -73,7 +73,7 @@ class Sample(Spec):
     files: FileTexts = Field({}, description="Files written, by path.")
     delete: list[WorkspacePath] = Field([], description="Files deleted.")
     workspace: Words | None = Field(None, description="A folder laid under `files`, for binary and large files.")
-    state: JsonTable | None = Field(None, description="The whole final state. By default, the initial one.")
+    state: ObservedTable | None = Field(None, description="The whole final state. By default, the initial one.")
     calls: list[SampleCall] = Field([], description="The tool calls made, in order.")
     usage: SampleUsage | None = Field(None, description="What was used.")
 

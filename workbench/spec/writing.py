@@ -1,6 +1,7 @@
 """Writes values as TOML that a person would have typed, and that reads back to the same bytes."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -42,6 +43,8 @@ def _fits_toml(value: Any) -> bool:
         return all(map(_fits_toml, (*value, *value.values())))
     if isinstance(value, list | tuple):
         return all(map(_fits_toml, value))
+    if isinstance(value, float):  # TOML has `nan`, but an edit is checked by equality, which NaN never has.
+        return math.isfinite(value)
     return value is not None and not (isinstance(value, str) and _SURROGATE.search(value))
 
 

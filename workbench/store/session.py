@@ -7,12 +7,14 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from workbench.errors import WorkbenchError, suggestion
 from workbench.evidence.trial import Stop, Trial
 from workbench.grading.grade import Grade, Status
+from workbench.models.secrets import known_secrets, redact
 from workbench.store.blobs import Blobs
 from workbench.store.database import MANIFEST_FILE, DamagedSession, Database, seal
 from workbench.store.manifest import Manifest, parse_manifest
@@ -167,7 +169,7 @@ class Session:
 
     def add_grade(self, trial_id: int, grade: Grade) -> None:
         """The earlier grades stay. Like every addition, it lasts once `commit` is called."""
-        values = (trial_id, grade.status, grade_record(grade), time.time())
+        values = (trial_id, grade.status, redact(grade_record(grade), self._secrets), time.time())
         grade_id = self.database.insert("INSERT INTO grades VALUES (NULL, ?, ?, ?, ?, ?)", *values, seal(*values))
         self.database.insert(
             """UPDATE latest SET grade = ?, status = ?
@@ -191,6 +193,11 @@ class Session:
     def _trials_beyond_plan(self) -> Iterator[bool]:
         for case, stored in self.database.query("SELECT case_id, sum(count) FROM tally GROUP BY case_id"):
             yield stored > len(self.plan.slots(case))
+
+    @cached_property
+    def _secrets(self) -> tuple[str, ...]:
+        """A check's reason may quote its oracle or a grader's output, which no trial's redaction has seen."""
+        return known_secrets()
 
     def _read_manifest(self) -> Manifest:
         try:

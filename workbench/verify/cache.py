@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 from workbench.errors import WorkbenchError
 from workbench.spec.fingerprint import fingerprint
@@ -42,7 +41,7 @@ def remember(project: Project, case: Case, verification: Verification) -> None:
     if verification.samples_only:
         return
     file = _file(project, case)
-    draft = file.with_name(uuid4().hex)
+    draft = file.with_suffix(".new")  # What a killed process leaves, the next one writes over.
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         if not (ignore := file.parent.parent / ".gitignore").exists():
