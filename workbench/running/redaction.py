@@ -24,11 +24,12 @@ class Redactor:
 
     def value(self, value: T) -> T:
         """The very same object, unless it holds a key."""
-        return self._cleaned(value) if self.secrets and self._holds_secret(value) else value  # type: ignore[no-any-return]
+        return self._cleaned(value) if self.secrets and self._holds_secret(value) else value
 
     def event(self, event: EventT) -> EventT:
         if self.secrets:
-            for name in _content_fields(type(event)):
+            kind: type = type(event)
+            for name in _content_fields(kind):
                 if (value := getattr(event, name)) and self._holds_secret(value):
                     setattr(event, name, self._cleaned(value))
         return event
