@@ -76,8 +76,6 @@ class _WatchedEvidence(Evidence):
     __slots__ = ()
 
     def __getattribute__(self, name: str) -> Any:
-        if name == "answer" and name in self.unknown:
-            _refuse("the answer was too long to keep whole")
         if part := _PARTS.get(name):
             _read.add(part)
             if part in self.unknown and part != "usage":
