@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from actions import answers
 from common import FILES_ONLY, each, equal, only, parse, table, task, text
+from ruamel.yaml import YAML
 
 answers("share", "0.25", blind={"percent": lambda got: float(got) in (0.25, 25)})
 answers("day", "2026-03-04", blind={"either_way": lambda got: got.strip() in ("2026-03-04", "2026-04-03")})
@@ -61,6 +62,13 @@ wrote(
     lambda e: parse(text(e, "o.json")),
     lambda got: equal(got, [[5, 6], [7, 8]]),
     flattened=lambda got: len(got) == 2 and equal([*got[0], *got[1]], [5, 6, 7, 8]),
+)
+wrote(
+    "documents",
+    {"o.yaml": "kind: A\n---\nkind: B\n"},
+    lambda e: list(YAML(typ="safe").load_all(text(e, "o.yaml"))),
+    lambda got: got == [{"kind": "A"}, {"kind": "B"}],
+    first_two=lambda got: got[:2] == [{"kind": "A"}, {"kind": "B"}],
 )
 wrote(
     "lines",

@@ -44,7 +44,10 @@ class DataFile:
         body = file.text.rstrip()
         broken = {"its end cut off": body[:-1], "its second half cut off": body[: len(body) // 2]}
         broken["stray text after it"] = f"{body}{file.newline}]] and more{file.newline}"
-        if self._syntax != "yaml":  # There, a second copy only repeats the keys.
+        if self._syntax == "yaml":
+            second = file.newline.join((body, "---", "extra: 1", ""))
+            yield file.mutant("added", "another document after it", second)
+        else:
             broken["a second copy after it"] = f"{body}{file.newline}{file.text}"
         for what, text in broken.items():
             if value_of(file.path, text) is ABSENT:

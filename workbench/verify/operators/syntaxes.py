@@ -14,7 +14,7 @@ UNWRITABLE = (TypeError, ValueError, AttributeError)
 
 def writer_like(syntax: str, text: str) -> Writer:
     if syntax in ("toml", "yaml"):
-        return _toml if syntax == "toml" else _yaml
+        return _toml if syntax == "toml" else _yaml_like(text)
     indent = re.match(r"\s*[\[{]\r?\n([ \t]*)", text) if syntax == "json" else None
     tight = not re.search(r'":\s|[\]}"0-9],\s', text[:2000])
     encode = json.JSONEncoder(
@@ -33,8 +33,8 @@ def other_layouts(syntax: str, text: str, value: Any) -> Iterator[tuple[str, str
         yield "quoting", "single quotes for double", re.sub(r'(?m)= *"([^"\'\\\n]*)"(\r?)$', r"= '\1'\2", text)
     elif syntax == "yaml":
         if "#" not in text:
-            yield "indentation", "another indentation", _yaml(value, indent=4)
-            yield "quoting", "its text in quotes", _yaml(value, quote=True)
+            yield "indentation", "another indentation", _yaml_like(text, indent=4)(value)
+            yield "quoting", "its text in quotes", _yaml_like(text, quote=True)(value)
     else:
         end = "\n" if text.endswith("\n") else ""
         for words, layout in (
@@ -66,6 +66,14 @@ def _toml(value: Any) -> str:
     import tomli_w
 
     return tomli_w.dumps(value)
+
+
+def _yaml_like(text: str, **style: Any) -> Writer:
+    """A file of several documents reads as a list, and is written as documents again."""
+    write: Writer = partial(_yaml, **style)
+    if not re.search(r"\n---\s", re.sub(r"(?m)^[ \t]*[#%].*", "", text).lstrip()):
+        return write
+    return lambda value: "---\n".join(map(write, value)) if isinstance(value, list) else write(value)
 
 
 def _yaml(value: Any, indent: int = 2, quote: bool = False) -> str:
