@@ -150,3 +150,13 @@ def test_no_key_is_stored_wherever_it_was_written(folder, monkeypatch):
     kept = b"".join(file.read_bytes() for file in (folder.root / "sessions/s").iterdir())
     assert [key for key in (b"oracle-0001", b"Header-0002", b"Body-0003", b"Query-0004") if key in kept] == []
     assert server.requests[0]["stop"] == ["END"]
+
+
+def test_a_step_that_has_failed_runs_no_further_check(folder):
+    folder.write("oracles/g.py", "def grade(e):\n    open(__file__ + '.ran', 'a').write('x')\n    return True\n")
+    folder.theme("theme", {"kind": "python", "function": "g.py:grade"})
+    folder.script("a", READ, READ, write(DARK), answer())
+    cli(folder, "run", "--name", "s")
+    ran = folder.write("oracles/g.py.ran", "")
+    calls = cli_json(folder, "show", "s", "theme")["calls"]
+    assert [call["grade_after"] for call in calls] == ["failed", "failed", "passed"] and ran.read_text() == "x"

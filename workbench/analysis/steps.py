@@ -1,14 +1,14 @@
 """A trial's grade at each of its steps, and the step that most likely broke it."""
 
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from workbench.evidence.events import Change, ToolCall
 from workbench.evidence.evidence import Evidence
 from workbench.evidence.timeline import Timeline
 from workbench.evidence.trial import Trial
-from workbench.grading.grade import CheckResult, Grade, overall
+from workbench.grading.grade import CheckResult, Grade, Status, overall
 from workbench.grading.grader import Grading, check_reads
 from workbench.spec.checks import Check
 from workbench.spec.loaded import Oracle
@@ -38,6 +38,16 @@ class StepGrades:
         evidence = self._timeline.evidence(events)
         results = tuple(self._result(check, events, evidence) for check in self._oracle.spec.checks)
         return Grade(overall(results), results, self._oracle.id, self._oracle.fingerprint)
+
+    def status_after(self, events: int) -> Status:
+        """The status of `after`, for less: no soft check runs, nor any check after one that has failed."""
+        evidence, results = self._timeline.evidence(events), []
+        for check in self._oracle.spec.checks:
+            if check.required:
+                results.append(self._result(check, events, evidence))
+                if results[-1].status == "failed":
+                    break
+        return overall(tuple(results))
 
     def breaking_step(self, final: Grade) -> Suspect | None:
         """None for a trial that succeeded, or that has no events."""
@@ -72,7 +82,11 @@ class StepGrades:
         final = result(len(ends) - 1)
         if final.status != "failed":
             return None
-        for alike in (lambda index: result(index).status == "failed", lambda index: result(index) == final):
+        likenesses: list[Callable[[int], bool]] = [
+            lambda index: result(index).status == "failed",
+            lambda index: result(index) == final,
+        ]
+        for alike in likenesses:
             if len(ends) > MOST_STEPS_SEARCHED:
                 since = bisect_left(range(len(ends)), True, key=alike)
             else:

@@ -67,7 +67,7 @@ def _step_grades(
         if oracle := oracle_of(project, row):
             with Grading(project) as grading:
                 steps = StepGrades(grading, oracle, trial)
-                grades = [steps.after(call.seq + 1).status for call in trial.calls]
+                grades = [steps.status_after(call.seq + 1) for call in trial.calls]
                 changed = row.graded and oracle.fingerprint != row.grade.fingerprint
                 return grades, steps.breaking_step(row.grade) if find_suspect else None, CHANGED if changed else ""
     return ["pending"] * len(trial.calls), None, ABSENT if row.graded else ""

@@ -66,14 +66,14 @@ class Remark:
 
 
 @cache
-def _defaults(kind: type[Event]) -> tuple[tuple[str, Any], ...]:
-    stored = (field for field in fields(kind) if field.name not in ("seq", "parent"))
+def _defaults(kind: str) -> tuple[tuple[str, Any], ...]:
+    stored = (field for field in fields(EVENT_TYPES[kind]) if field.name not in ("seq", "parent"))
     return tuple((f.name, f.default if f.default_factory is MISSING else f.default_factory()) for f in stored)
 
 
 def event_row(event: Event, put: Callable[[bytes], str]) -> EventRow:
     """Fields at their default are left out, so format 1 depends on those defaults staying as they are."""
-    data = {name: value for name, default in _defaults(type(event)) if (value := getattr(event, name)) != default}
+    data = {name: value for name, default in _defaults(event.kind) if (value := getattr(event, name)) != default}
     if "changes" in data:
         data["changes"] = {path: None if body is None else put(body) for path, body in data["changes"].items()}
     return event.seq, event.parent, event.kind, encode(data)

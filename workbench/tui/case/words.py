@@ -69,7 +69,7 @@ def _value_words(check: kinds.ValueCheck) -> str:
 
 def _text_words(check: kinds.TextCheck) -> Iterator[Any]:
     yield check.extract and f"has a part that {check.extract} captures"
-    yield check.equals and f"is {shown(check.equals)}"
+    yield check.equals is not None and f"is {shown(check.equals)}"
     yield check.contains and f"holds {_quoted(check.contains, ' and ')}"
     yield check.excludes and f"does not hold {_quoted(check.excludes, ' or ')}"
     yield check.regex and f"matches {check.regex}"
