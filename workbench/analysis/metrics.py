@@ -11,9 +11,9 @@ Figures = dict[str, float | None]
 """By the name of a metric."""
 
 
-def percent(share: float) -> str:
+def percent(share: float, fewest_places: int = 0) -> str:
     """Never 100% or 0% for a share that is not."""
-    places = next((n for n in range(6) if round(abs(share) * 100, n) not in (0, 100)), 0)
+    places = next((n for n in range(fewest_places, 6) if round(abs(share) * 100, n) not in (0, 100)), fewest_places)
     return f"{share:.{places}%}"
 
 

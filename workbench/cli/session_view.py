@@ -4,7 +4,7 @@ import shlex
 from contextlib import suppress
 
 from workbench.analysis.categories import category_of, group_failures
-from workbench.analysis.metrics import METRICS, figures, span
+from workbench.analysis.metrics import METRICS, figures, percent, span
 from workbench.analysis.report import session_json
 from workbench.analysis.results import case_results
 from workbench.analysis.summary import Summary, summarise
@@ -39,7 +39,8 @@ def print_session(place: Place, session: Session, as_json: bool) -> None:
     print_table(["run × grade", *STATUSES], matrix)
     say()
     colour = "green" if summary.successes == summary.planned else "red"
-    score = styled(f"success {summary.successes:,}/{summary.planned:,} ({summary.success_rate:.1%})", colour, bold=True)
+    rate = percent(summary.success_rate, 1)
+    score = styled(f"success {summary.successes:,}/{summary.planned:,} ({rate})", colour, bold=True)
     say(score, " · scripted" if session.manifest.scripted else "")
     _print_figures(session, summary)
     if summary.successes < summary.planned:
