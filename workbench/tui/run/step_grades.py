@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
-from contextlib import suppress
 
 from workbench.analysis.steps import StepGrades, Suspect
 from workbench.grading.grade import Grade
@@ -39,10 +38,12 @@ class StepGrader:
         self._wanted = {}
 
     def _grade_one(self) -> None:
-        with suppress(KeyError):
+        try:
             events, _ = self._wanted.popitem()
-            if events not in self._known:
-                self._known[events] = self._grades.after(events)
-            if not self._wanted or time.monotonic() >= self._quiet_until:
-                self._quiet_until = time.monotonic() + TELL_EVERY
-                self._wake()
+        except KeyError:  # An earlier turn took it, or it was abandoned.
+            return
+        if events not in self._known:
+            self._known[events] = self._grades.after(events)
+        if not self._wanted or time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + TELL_EVERY
+            self._wake()
