@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from workbench.errors import InvalidFiles, Problem, WorkbenchError, suggestion
 from workbench.spec.agents import Agent, ModelAgent
+from workbench.spec.checks import JudgeCheck
 from workbench.spec.consistency import settings_faults
 from workbench.spec.document import Document, read_text
 from workbench.spec.fingerprint import fingerprint
@@ -89,6 +90,18 @@ class Project:
             except InvalidFiles as error:
                 self._entries[file_id] = Entry(file_id, path, problems=error.problems)
         return self._entries[file_id]
+
+    def reuse(self, earlier: "Project", changed: Collection[Path]) -> None:
+        """Keep what an earlier loading read, where a change of these paths alone cannot have touched it."""
+        settings, folders = self.root / SETTINGS_FILE, (self.root / "cases", self.root / "oracles")
+        only_specs = all(path == settings or (path.suffix == ".toml" and path.parent in folders) for path in changed)
+        if not only_specs or not self._known_ids >= earlier._known_ids:  # A sample may name a case that has gone.
+            return
+        for entry in list(earlier._entries.values()):
+            if entry.cases and entry.path not in changed and (oracle := entry.cases[0].oracle).path not in changed:
+                judged = any(isinstance(check, JudgeCheck) for check in oracle.spec.checks)
+                if not (judged and settings in changed):
+                    self._entries[entry.id] = entry
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
