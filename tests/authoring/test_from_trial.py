@@ -191,3 +191,21 @@ def test_a_file_that_was_not_kept_is_never_made_up(folder):
     case = folder.load().case("theme")
     with pytest.raises(WorkbenchError, match=r"huge\.bin was not kept"):
         add_sample(case, replace(idle_evidence(case), files={"huge.bin": Cut(b"too large")}), "a", "wrong")
+
+
+def test_files_that_a_log_does_not_show_are_not_judged(folder):
+    folder.theme()
+    proposal = confirm(draft_case(incident(), "a log"), calls=[CANCEL])
+    assert [check["kind"] for check in proposal.oracle["checks"]] == ["calls"]
+    assert "new_files" in proposal.oracle["not_covered"]
+    assert verify_proposal(folder.load(), "cancel", proposal).status == "trusted"
+
+
+def test_an_id_made_of_a_known_name_is_masked_and_a_plain_word_is_not():
+    user = {"first_name": "Sofia", "last_name": "Price", "price": 3, "unit_price": 3, "id": "sofia_price_7287"}
+    said = "I am sofia_price_7287, or SOFIA.PRICE, at sofia.price@mail.test. Order order_12."
+    trial = Trial("log/1", 1, Start(said), [UserMessage(text=said), *step("get_user", {"id": user["id"]}, user)], "")
+    draft = draft_case(trial, "a log")
+    written = b"".join(mask(draft, find_details(draft)).files("c").values()).decode()
+    assert "sofia" not in written.lower()
+    assert all(kept in written for kept in ('"price"', "unit_price", "order_12"))

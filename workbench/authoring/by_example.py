@@ -28,7 +28,12 @@ from workbench.verify.verifier import verify_cases
 
 Proposal = Draft
 Example = tuple[str, Expectation, Evidence]
-_PART_WORDS = {"answer": "what the agent says", "calls": "which tools it calls", "state": "the state"}
+_PART_WORDS = {
+    "answer": "what the agent says",
+    "calls": "which tools it calls",
+    "state": "the state",
+    "new_files": "files that it adds",
+}
 
 
 def propose(
@@ -113,6 +118,9 @@ def propose_oracle(
     right = replace(right, answer=right.answer if right.answer.strip() else ", ".join(phrases))
     _refuse_contradictions(start, right, phrases, never)
     proposed, kinds, code = _file_checks(start, right)
+    # A log does not say which files its agent left, so it is no ground for forbidding any.
+    files_known = "new_files" not in draft.oracle.get("not_covered", ()) or bool(start.files or right.files)
+    proposed += [checks.other_files_check(right.changed)] if files_known else []
     if (start.state and right.tools <= set(BUILTINS)) or not same(start.state, right.state):
         proposed.append(checks.state_check(start.state, right.state))
     # Where files must change, the agent needs calls that the example does not show.
@@ -122,6 +130,7 @@ def propose_oracle(
     judged = {
         "calls": all_calls and proposed[-1:] and proposed[-1].keys["kind"] == "calls",
         "answer": right.answer and not phrases,
+        "new_files": files_known,
     }
     judged["state"] = not start.state or any(check.keys["kind"] == "state" for check in proposed)
     proposed += [checks.never_check(never)] if never else []
@@ -201,7 +210,6 @@ def _file_checks(start: Evidence, right: Evidence) -> tuple[list[checks.Proposed
     if by_bytes := {path: right.files.get(path) for path, check in by_path.items() if not check}:
         check, code[checks.BYTES_GRADER] = checks.bytes_check(by_bytes)
         proposed.append(check)
-    proposed.append(checks.other_files_check(right.changed))
     return proposed, {path: check.keys["kind"] if check else "python" for path, check in by_path.items()}, code
 
 

@@ -69,11 +69,12 @@ def draft_case(trial: Trial, origin: str, source: Case | None = None, *, calls_k
     case = {"prompt": case["prompt"], **{key: value for key, value in more.items() if value}, **tool_keys, **case}
     sample, apart = evidence_keys(start, replace(result, state=start.state))
     sample = {"name": TRIAL_SAMPLE, "expect": "wrong", **({"workspace": "trial"} if apart else {}), **sample}
+    unseen = {"not_covered": ["new_files"]} if "files" in trial.start.unknown else {}
     if trial.start.system_prompt:
         notes.append("The system prompt belongs to the agent, not to the case. Give it to the agent in workbench.toml.")
     return Draft(
         case,
-        {"checks": [dict(_UNCONFIRMED)], "samples": [sample]},
+        {**unseen, "checks": [dict(_UNCONFIRMED)], "samples": [sample]},
         case_files | fixtures,
         {f"trial/{path}": body for path, body in apart.items()},
         ("Nobody has said what the right result is, so every trial waits for a person's verdict.",),

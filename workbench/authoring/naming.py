@@ -11,7 +11,7 @@ _FILE = re.compile(
 _FILLER = re.compile(
     r"a|an|the|this|that|it|its|i|we|you|my|our|your|me|is|are|was|be|am|to|in|into|of|on|for|from|with|and|or|as|at|by"
     r"|set|make|change|fix|write|add|update|put|get|give|tell|please|hi|hello|hey|there|can|could|would|like|want|need"
-    r"|help|looking|what|how|do|does|all|every|[a-z]|ll|ve|re"
+    r"|help|looking|what|how|do|does|all|every|[a-z]|ll|ve|re|\d+"
 )
 
 

@@ -45,6 +45,7 @@ _PAIR = re.compile(
     r"""(?<![\w-])(?P<field>[\w-]{2,40})\\?["']?[ \t]*[:=：][ \t]*"""
     r"""(?:\\?"(?P<double>(?:[^"\\\n]|\\u){1,200})\\?"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[^\s"'{\[,}][^\n,，。}]{0,200}))"""
 )
+_WORD_ID = re.compile(r"(?<![\w.@-])[A-Za-z0-9]{1,40}(?:[_.-][A-Za-z0-9]{1,40}){0,7}(?![\w@-]|\.\w*@)", re.ASCII)
 _MASK = re.compile(r"masked-[a-z-]+-\d+(?:@example\.com)?|10{3,}\d{1,3}")
 
 
@@ -79,7 +80,13 @@ def find_details(draft: Draft) -> list[Detail]:
                     and not _MASK.fullmatch(value)
                 ):
                     kinds.setdefault(value, kind)
-                    places.setdefault(value, {})[f"{name}: {spell(key_path)}" if key_path else name] = None
+                    places.setdefault(value, {})[_place(name, key_path)] = None
+    names = {word for value, kind in kinds.items() if kind == "name" for word in _words(value) if len(word) > 2}
+    for name, document in documents.items() if names else ():
+        for key_path, text in _texts(document, ()):
+            for value in _ids_of(names, text):
+                kinds.setdefault(value, "name")
+                places.setdefault(value, {})[_place(name, key_path)] = None
     details = [Detail(kind, value, tuple(places[value])) for value, kind in kinds.items()]
     return sorted(details, key=lambda detail: detail.kind != "key")
 
@@ -161,6 +168,23 @@ def _details_in(text: str, path: KeyPath, secrets: Iterable[str]) -> Iterator[tu
         position = pair.end("field")
         if named := _field_kind(pair["field"]):
             yield named, (pair["double"] or pair["single"] or pair["bare"]).strip()
+
+
+def _place(name: str, path: KeyPath) -> str:
+    return f"{name}: {spell(path)}" if path else name
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z]+", text.lower())
+
+
+def _ids_of(names: set[str], text: str) -> Iterator[str]:
+    """Such as `ann_lee_72` or `ann.lee`. A name alone in small letters is left, since it may be a word: will, price."""
+    for found in _WORD_ID.findall(text):
+        words = _words(found)
+        numbered = any(map(str.isdigit, found)) and not names.isdisjoint(words)
+        if (numbered or (len(words) > 1 and names.issuperset(words))) and not _MASK.fullmatch(found):
+            yield found
 
 
 def _adds_up(kind: str, value: str) -> bool:
