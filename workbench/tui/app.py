@@ -15,19 +15,24 @@ from workbench.tui.kit.messages import in_thread, reporting, spawn
 from workbench.tui.kit.pane import focus_inside
 from workbench.tui.kit.theme import DARK, DARK_PALETTE, LIGHT, LIGHT_PALETTE
 from workbench.tui.registry import FIRST_TAB, TABS
-from workbench.tui.watcher import FilesChanged, Watcher
+from workbench.tui.watcher import FilesChanged, Watcher, stamp_of
 
 if TYPE_CHECKING:
+    from workbench.authoring.saving import Saved
     from workbench.spec.project import Project
     from workbench.tui.tab import Tab
 
 
-def _load(root: Path, sandbox: bool) -> "tuple[Project | None, list[Item]]":
+def _load(
+    root: Path, sandbox: bool, earlier: "Project | None", changed: frozenset[Path]
+) -> "tuple[Project | None, list[Item]]":
     from workbench.spec.project import is_project, load_project
 
     if not is_project(root):
         return None, []
     project = load_project(root, sandbox=sandbox)
+    if earlier:
+        project.reuse(earlier, changed)
     return project, items_of(project)
 
 
@@ -48,6 +53,8 @@ class WorkbenchApp(KeyboardApp, inherit_bindings=False):
         self.project_is_missing = False
         self.tab_name = FIRST_TAB
         self.tabs: dict[str, Tab] = {}
+        self.done: list[Saved] = []
+        self.undone: list[Saved] = []
         self.animation_level = "none"
         self.register_theme(DARK)
         self.register_theme(LIGHT)
@@ -55,11 +62,13 @@ class WorkbenchApp(KeyboardApp, inherit_bindings=False):
         self.theme = DARK.name
         self._watcher = Watcher(self.root, self.post_message)
         self._changed: set[Path] = set()
+        self._written: dict[Path, object] = {}
+        """The stamps of the files that were loaded as soon as we wrote them, ahead of the watcher's report."""
         self._loaded = asyncio.Event()
         self._reloading, self._mounting = asyncio.Lock(), asyncio.Lock()
 
     def get_default_screen(self) -> Frame:
-        self.cases = CasePane(self.root, self._case_changed)
+        self.cases = CasePane(self.root, self._case_changed, self._enter_tab)
         self.frame = Frame(self.cases)
         return self.frame
 
@@ -71,23 +80,32 @@ class WorkbenchApp(KeyboardApp, inherit_bindings=False):
         self._watcher.stop()
 
     def on_files_changed(self, message: FilesChanged) -> None:
-        self._changed |= message.paths
+        for path in message.paths:
+            if path not in self._written or self._written[path] != stamp_of(path):
+                self._written.pop(path, None)
+                self._changed.add(path)
         spawn(self, self._catch_up)
 
-    async def _catch_up(self) -> None:
-        if self._changed or not self._loaded.is_set():
-            await self.reload()
-
     async def reload(self, paths: Iterable[Path] = ()) -> None:
-        """Load the project again and tell the tabs. After writing a file, await this to go on with the result."""
-        self._changed.update(paths)
+        """After writing these files, await this to go on with the result. With none, everything is loaded again."""
+        stamps = {path: stamp_of(path) for path in paths}
+        self._written |= stamps
+        self._changed.update(stamps or [self.root])
+        await self._catch_up()
+
+    async def _catch_up(self) -> None:
         async with self._reloading:
-            changed, self._changed = frozenset(self._changed), set()
             first = not self._loaded.is_set()
+            if not (first or self._changed):
+                return
+            changed, self._changed = frozenset(self._changed), set()
+            project = None
             try:
-                project, items = await in_thread(_load, self.root, self._sandbox)
+                project, items = await in_thread(_load, self.root, self._sandbox, self.project, changed)
             finally:
                 self._loaded.set()
+                if project is None:
+                    self._changed |= changed
             if not self.is_running:  # It quit meanwhile, and the tabs are being taken apart.
                 return
             if project is None:
@@ -184,6 +202,10 @@ class WorkbenchApp(KeyboardApp, inherit_bindings=False):
             with reporting(self):
                 self.tab.follow_cursor()
         self.refresh_bindings()
+
+    def _enter_tab(self) -> None:
+        if self.tab and self.frame.maximized is None:
+            self.tab.entered()
 
     async def ask_and_quit(self) -> None:
         for tab in list(self.tabs.values()):

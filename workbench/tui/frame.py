@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _HELP = Action("?", "help", "List every key, and what the glyphs mean.", "show_help")
 _CREATE = Action("i", "create project", "Create a project in this folder.", "create_project", when="has_no_project")
+_MEND = Action("enter", "mend here", "Edit the file here, at its first problem.", "mend")
+_EDIT_LINE = Action("e", "edit the line", "Open the file in your editor, at its first problem.", "edit_case")
 
 
 class TopBar(Bar):
@@ -128,7 +130,14 @@ class Frame(Screen[None], inherit_bindings=False):
     def offers(self) -> list[Offer]:
         """Every action that a key could mean now: the focused pane's, the tab's, then those that work everywhere."""
         tab = [self.app.tab] if self.app.tab else []
-        return [*self.cases.fixes(), *offers_of([*self.around_focus(), *tab]), *self._elsewhere, *offers_of([self])]
+        return [*self._fixes(), *offers_of([*self.around_focus(), *tab]), *self._elsewhere, *offers_of([self])]
+
+    def _fixes(self) -> list[Offer]:
+        """On a file that does not load, `e` means that file, whatever the tab would edit."""
+        if not self.cases.problems:
+            return []
+        in_tab = self.app.tab in self.around_focus()
+        return [Offer(self, action) for action in ((_EDIT_LINE,) if in_tab else (_MEND, _EDIT_LINE))]
 
     def _most_useful(self) -> Iterable[Offer]:
         """As `offers`, but the case list, which mostly has the focus, gives way to the tab."""
@@ -136,7 +145,7 @@ class Frame(Screen[None], inherit_bindings=False):
         nearest = {offer.action.key: offer for offer in reversed(offers)}
         later: dict[DOMNode, int] = {self.cases: 1, self: 2}
         live = (offer for offer in offers if nearest[offer.action.key] is offer)
-        return sorted(live, key=lambda offer: 0 if offer in self.cases.fixes() else later.get(offer.owner, 0))
+        return sorted(live, key=lambda offer: 0 if offer.action in (_MEND, _EDIT_LINE) else later.get(offer.owner, 0))
 
     def show_problems(self) -> None:
         """Show why the file under the cursor does not load, if it does not."""
@@ -145,7 +154,7 @@ class Frame(Screen[None], inherit_bindings=False):
             self.minimize()
         pane.display = bool(problems)
         if problems:
-            pane.set_title(join((f"! {problems[0].file} does not load", BAD)), f"e edits {problems[0].place}")
+            pane.set_title(join((f"! {problems[0].file} does not load", BAD)))
             pane.query_one(TextView).show(str(InvalidFiles(problems)))
 
     def has_no_project(self) -> bool:
@@ -155,7 +164,9 @@ class Frame(Screen[None], inherit_bindings=False):
         return "There is no project in this folder. Press i to create one." if self.has_no_project() else ""
 
     def no_case(self) -> str:
-        return self.no_project() or ("" if self.cases.file else "There is no case to edit. Press n to write one.")
+        return self.no_project() or (
+            "" if self.cases.position[0] else "There is no case to edit. Press n to write one."
+        )
 
     async def create_project(self) -> None:
         await self.app.create_project()
@@ -184,7 +195,15 @@ class Frame(Screen[None], inherit_bindings=False):
         self.cases.start_filter()
 
     def edit_case(self) -> None:
-        self.cases.edit()
+        from workbench.tui.kit.editor import open_in_editor
+
+        if problems := self.cases.problems:
+            open_in_editor(self, self.app.root / problems[0].file, problems[0].line)
+        elif file := self.cases.position[0]:
+            open_in_editor(self, self.app.root / file)
+
+    async def mend(self) -> None:
+        await (await self.app.get_tab("case")).mend(self.cases.problems[0])
 
     async def import_log(self) -> None:
         from workbench.tui.exchange.importing import import_a_log

@@ -13,7 +13,7 @@ from workbench.tui.kit.actions import offer_for, offers_of
 from workbench.tui.kit.dialogs import Dialog
 from workbench.tui.kit.lines import Lines
 
-_LONGEST_HOLD = 2.0
+_LONGEST_HOLD, _LONGEST_OPENING = 2.0, 15.0
 
 
 async def _drain(widget: Widget) -> None:
@@ -39,7 +39,8 @@ class KeyboardApp(App[None], inherit_bindings=False):
 
     async def _take(self, event: Key) -> bool:
         """Textual lets a key bubble up while the next is already on its way down, so we act before that if we can."""
-        await self._hold()
+        # A key that is let go too early acts on what the opening tab or dialog replaces, so only these hurry.
+        await self._hold(_LONGEST_HOLD if event.key in ("ctrl+c", "ctrl+q") else _LONGEST_OPENING)
         focused = self.focused
         if focused is None or isinstance(focused, Lines):
             return self._perform(event)
@@ -73,10 +74,10 @@ class KeyboardApp(App[None], inherit_bindings=False):
             offer.perform()
         return offer is not None
 
-    async def _hold(self) -> None:
+    async def _hold(self, longest: float) -> None:
         """Let the last key's action begin, and a tab or dialog that it opens get ready for this one."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_LONGEST_HOLD):
+            async with asyncio.timeout(longest):
                 await _yield_to_workers()
                 while self.tabs_opening:
                     await asyncio.sleep(0.005)

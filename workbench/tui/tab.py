@@ -49,6 +49,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.widget import Widget
 
 from workbench.tui.kit.actions import Action
+from workbench.tui.kit.pane import focus_inside
 from workbench.tui.kit.text import Shown
 
 if TYPE_CHECKING:
@@ -87,6 +88,10 @@ class Tab(Widget):
 
     def shown(self) -> None:
         """The tab came into view."""
+
+    def entered(self) -> None:
+        """Enter was pressed on a case."""
+        focus_inside(self)
 
     async def before_quit(self) -> bool:
         """Whether the app may quit. Ask here about unsaved work or a running session."""

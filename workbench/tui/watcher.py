@@ -45,6 +45,29 @@ def watched_folders(root: Path) -> set[Path]:
     return folders
 
 
+def stamp_of(path: Path) -> tuple[int, int, int] | None:
+    """It differs once the file has been written again. None where there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+@dataclass
+class _Polled:
+    """A stop event that also reports its first poll: the only sign that `watchfiles.watch` has begun to watch."""
+
+    stopping: threading.Event
+    begun: Callable[[], object] | None
+
+    def is_set(self) -> bool:
+        if begun := self.begun:
+            self.begun = None
+            begun()
+        return self.stopping.is_set()
+
+
 class Watcher:
     """Each folder is watched by itself, because a recursive watch would descend into .venv and sessions/."""
 
@@ -62,32 +85,47 @@ class Watcher:
             self._thread.join(timeout=1)
 
     def _watch(self) -> None:
-        # Unlike `watchfiles.watch`, its backend lets us know the moment from which no change is missed.
-        from watchfiles._rust_notify import RustNotify
-
         changed: set[Path] = set()
         polling = False
         while not self._stopping.is_set():
-            folders = watched_folders(self._root)
             try:
-                notifier = RustNotify([str(folder) for folder in folders], False, polling, 1000, False, True)
+                changed = self._watch_folders(watched_folders(self._root), changed, polling)
             except OSError as error:
                 # A folder went away meanwhile, or the system has no watches left.
                 polling = polling or not isinstance(error, FileNotFoundError)
                 self._post(FilesChanged(frozenset(changed)))
-                changed = set()
                 self._stopping.wait(0.2)
-                continue
-            with notifier:
-                if watched_folders(self._root) != folders:
-                    continue
+
+    def _watch_folders(self, folders: set[Path], unreported: set[Path], polling: bool) -> set[Path]:
+        """Until a folder comes or goes. That change is returned, to be reported once the new folders are watched."""
+        from watchfiles import watch
+
+        def begun() -> None:
+            if watched_folders(self._root) == folders:
+                self._post(FilesChanged(frozenset(unreported)))
+            else:
+                polled.stopping = outdated = threading.Event()
+                outdated.set()
+
+        polled = _Polled(self._stopping, begun)
+        for events in watch(
+            *folders,
+            watch_filter=None,
+            debounce=200,
+            step=20,
+            stop_event=polled,
+            rust_timeout=0,
+            force_polling=polling or None,
+            poll_delay_ms=1000,
+            recursive=False,
+            ignore_permission_denied=True,
+        ):
+            changed = set(self._relevant((Path(name) for _, name in events), folders))
+            if any(path in folders or path.is_dir() for path in changed):
+                return changed
+            if changed:
                 self._post(FilesChanged(frozenset(changed)))
-                while not isinstance(events := notifier.watch(200, 20, 0, self._stopping), str):
-                    changed = set(self._relevant((Path(name) for _, name in events), folders))
-                    if any(path in folders or path.is_dir() for path in changed):
-                        break
-                    if changed:
-                        self._post(FilesChanged(frozenset(changed)))
+        return unreported
 
     def _relevant(self, paths: Iterable[Path], folders: set[Path]) -> Iterable[Path]:
         for path in paths:

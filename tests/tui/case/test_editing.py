@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.screen import open_app, press, see, see_no, type_text, until
+from tests.support.screen import click, open_app, press, see, see_no, type_text, until
 from workbench.spec.case import CaseSpec
 from workbench.spec.explain import kind_of, models_in
 from workbench.spec.oracle import OracleSpec
@@ -151,7 +151,7 @@ async def test_a_file_that_does_not_load_is_mended_at_its_line(folder, case_file
     case_file.write_text(CASE.replace("tags", "xtags"))
     async with open_app(folder.root) as pilot:
         await press(pilot, "1")
-        await see(pilot, "Enter mends it here")
+        await see(pilot, "enter mend here")
         await press(pilot, "t")
         await see(pilot, "ctrl+s save", "✗ cases/theme.toml:3")
         await press(pilot, "delete", "ctrl+s")
@@ -183,3 +183,106 @@ async def test_a_dataset_shows_its_template_and_the_chosen_row(folder):
         await see(pilot, "Say: Two and two?")
         pilot.app.cases.select("quiz/b")
         await see(pilot, "Say: Three and one?", "row b of 2", "Say: {{ q }}")
+
+
+async def test_a_file_broken_meanwhile_is_mended_with_enter_from_any_tab(folder, case_file):
+    async with open_app(folder.root) as pilot:
+        await go_to(pilot, "Samples")
+        folder.write("cases/theme.toml", 'prompt = "x"\ntgas = []\n')
+        await see(pilot, "▸! cases/theme.toml:2")
+        await press(pilot, "escape", "2")
+        await see(pilot, "It is verified as soon as it loads", "enter mend here")
+        await press(pilot, "enter")
+        await see(pilot, "ctrl+s save", "✗ cases/theme.toml:2")
+        await type_text(pilot, "#")
+        await see_no(pilot, "✗ cases/theme.toml:2")
+        await press(pilot, "ctrl+s")
+        await see(pilot, "Changed cases/theme.toml", "/3 samples")
+
+
+async def test_a_kind_is_changed_in_the_form_and_shared_fields_stay(folder, case_file):
+    async with open_app(folder.root) as pilot:
+        await go_to(pilot, "theme only")
+        await press(pilot, "enter")
+        await see(pilot, "▸name")
+        await press(pilot, "k", "enter")
+        await see(pilot, "Which kind?")
+        await type_text(pilot, "text\n")
+        await see(pilot, "contains")
+        await click(pilot, "equals", times=2)
+        await see(pilot, "enter ok")
+        await type_text(pilot, "dark")
+        await click(pilot, "ctrl+s save")
+        await see(pilot, 'Changed the check "theme only"')
+    check = folder.load().case("theme").oracle.spec.checks[0]
+    assert (check.kind, check.name, check.path, check.equals) == ("text", "theme only", "config.json", "dark")
+
+
+async def test_a_model_agent_is_added_with_the_mouse(folder, case_file):
+    async with open_app(folder.root) as pilot:
+        await press(pilot, "1")
+        await click(pilot, "a add")
+        await click(pilot, "A model, a program")
+        await see(pilot, "The agent's name")
+        await type_text(pilot, "本地\n")
+        await click(pilot, "A model in the built-in")
+        await see(pilot, 'New agent "本地"', "▸model")
+        await type_text(pilot, "\nqwen")
+        await click(pilot, "more: top_p")  # A click elsewhere takes what was typed.
+        await click(pilot, "stop ", times=2)
+        await see(pilot, "› stop", "enter ok")
+        await type_text(pilot, "END\n")
+        await click(pilot, "+ add", times=2)
+        await see(pilot, "enter ok")
+        await type_text(pilot, "FIN")
+        await click(pilot, "ctrl+s save")
+        await see(pilot, "Added an agent")
+    agent = folder.load().agent("本地")
+    assert (agent.model, agent.stop) == ("qwen", ["END", "FIN"])
+
+
+async def test_an_unused_oracle_is_edited_renamed_and_deleted(folder, case_file):
+    folder.oracle("spare", {"kind": "text", "equals": "yes"})
+    async with open_app(folder.root) as pilot:
+        await go_to(pilot, "Unused oracle")
+        await press(pilot, "t")
+        await see(pilot, "ctrl+s save")
+        await type_text(pilot, "# Kept for later.\n")
+        await press(pilot, "ctrl+s")
+        await see(pilot, "Changed oracles/spare.toml")
+        await press(pilot, "enter")
+        await see(pilot, "▸checks")
+        await press(pilot, "escape", "R")
+        await see(pilot, 'Rename the oracle "spare"')
+        await type_text(pilot, "later\n")
+        await see(pilot, "▸Unused oracle", "oracles/later.toml")
+        assert (folder.root / "oracles/later.toml").read_text().startswith("# Kept for later.\n")
+        await press(pilot, "d")
+        await see_no(pilot, "Unused oracle")
+    assert folder.load().oracle_ids == ["theme"]
+
+
+@pytest.mark.parametrize(("name", "typed"), [("a.tsv", "\t"), ("a.py", "    ")])
+async def test_the_tab_key_types_in_the_editor(folder, case_file, name, typed):
+    folder.write("cases/theme.toml", f'{CASE}"{name}" = "x"\n')
+    async with open_app(folder.root) as pilot:
+        await go_to(pilot, name)
+        await press(pilot, "enter")
+        await see(pilot, "ctrl+s save")
+        await press(pilot, "tab", "y", "ctrl+s")
+        await see(pilot, "u undoes it")
+    assert folder.load().case("theme").spec.files[name] == f"{typed}yx"
+
+
+async def test_a_step_that_cannot_be_undone_does_not_block_those_before_it(folder, case_file):
+    async with open_app(folder.root) as pilot:
+        for label in ("no other files", "config.json"):
+            await go_to(pilot, label)
+            await press(pilot, "d")
+            await see(pilot, f'"{label}". u undoes')
+        folder.write("cases/theme.toml", 'prompt = "Mine."\n')
+        await press(pilot, "u")
+        await see(pilot, "Skipped, since")
+        await press(pilot, "u")
+        await see(pilot, "Undone: deleted the check")
+    assert case_file.read_text() == 'prompt = "Mine."\n'

@@ -1,7 +1,7 @@
 import json
 
 from tests.support.projects import DARK, LIGHT
-from tests.support.screen import open_app, press, see, see_no, type_text, until
+from tests.support.screen import click, open_app, press, see, see_no, type_text, until
 from workbench.evidence.events import ModelStep, ToolCall, UserMessage
 from workbench.evidence.trial import Start, Trial
 from workbench.tui.kit.messages import spawn
@@ -125,7 +125,7 @@ async def test_a_trial_becomes_a_trusted_case_with_its_details_masked(folder):
     [lookup] = json.loads((folder.root / "cases/refund/get_order.json").read_text())
     assert lookup["result"] == {"paid": 299, "email": "masked-email-1@example.com"}
     case = folder.load().case("refund")
-    assert case.oracle.spec.checks[1].expect[0].args == {"order": "A1", "amount": 299}
+    assert case.oracle.spec.checks[0].expect[0].args == {"order": "A1", "amount": 299}
     assert (case.spec.turns, status(folder, "refund")) == (["Yes."], "trusted")
 
 
@@ -152,3 +152,19 @@ async def test_a_kept_step_is_left_as_a_draft_and_confirmed_later(folder):
         await see_no(pilot, "not confirmed")
         await until(pilot, lambda: not pilot.app.project.case("refund").spec.draft)
     assert status(folder, "refund") == "trusted"
+
+
+async def test_a_file_that_the_agent_creates_is_one_key_away_and_buttons_take_one_click(folder):
+    async with open_app(folder.root) as pilot:
+        await press(pilot, "n")
+        await see(pilot, "What is the agent told?")
+        await type_text(pilot, "把 3 个名字写进 names.csv\n")
+        await see(pilot, "c agent creates it")
+        await press(pilot, "c")
+        await see(pilot, "names.csv · the right result")
+        await type_text(pilot, "name,age\n李雷,30\n")
+        await press(pilot, "ctrl+s")
+        await click(pilot, "Propose the checks")
+        await click(pilot, "Save case  ✓ trusted")
+        await see(pilot, 'Created the case "case"')
+    assert folder.load().case("case").oracle.spec.checks[0].rows == [{"name": "李雷", "age": "30"}]

@@ -28,10 +28,9 @@ def oracle_text(folder):
 async def go_to_finding(pilot, place):
     await press(pilot, "2")
     await see(pilot, "? doubtful")
-    await press(pilot, "tab", "tab")
     entries = pilot.app.tab.query_one("FindingList").entries
     index = next(index for index, entry in enumerate(entries) if place in entry.title)
-    await press(pilot, *"j" * index)
+    await press(pilot, *"J" * index)
     return entries[index].finding
 
 
@@ -68,6 +67,52 @@ async def test_an_offered_check_may_expect_null(folder):
     async with open_app(folder.root, (140, 40)) as pilot:
         await press(pilot, "2")
         await see(pilot, "adds this check", """equals_json = '{"owner": null}'""")
+
+
+async def test_findings_are_reached_from_the_case_list_and_every_figure_fits(lenient):
+    async with open_app(lenient.root) as pilot:
+        await press(pilot, "2")
+        await see(pilot, "? doubtful", "J K move", "6/6 equivalents ─")
+        first, second = (entry.title for entry in pilot.app.tab.query_one("FindingList").entries[:2])
+        await press(pilot, "J")
+        await see(pilot, f"blind: {second}")
+        await press(pilot, "escape", "enter", "k")
+        await see(pilot, f"blind: {first}")
+
+
+async def test_settling_loads_once_leaves_other_cases_alone_and_is_undone_in_the_case_tab(lenient):
+    lenient.theme("with-its-own")
+    async with open_app(lenient.root, (140, 40)) as pilot:
+        await go_to_finding(pilot, "/port")
+        other, loads, tab = pilot.app.project.case("with-its-own"), [], pilot.app.tab
+        changed = tab.project_changed
+        tab.project_changed = lambda paths: (loads.append({path.name for path in paths}), changed(paths))
+        await press(pilot, "w")
+        await see(pilot, "theme · ✗ broken")
+        lenient.write("cases/zed.toml", 'prompt = "x"\noracle = "theme"\n')
+        await see(pilot, "zed")
+        assert [names for names in loads if "theme.toml" in names] == [{"theme.toml"}]
+        assert pilot.app.project.case("with-its-own") is other
+        await press(pilot, "1", "u")
+        await see(pilot, "Undone: kept a wrong sample")
+        assert oracle_text(lenient) == dict(FIRST_FILES)["oracles/theme.toml"]
+
+
+async def test_a_dataset_says_which_rows_are_at_fault_and_how_many_are_verified(folder, monkeypatch):
+    monkeypatch.setattr("workbench.tui.grader.background.MOST_ROWS_UNASKED", 2)
+    folder.write("cases/rows.csv", "id,right,slip\na,1,2\nb,3,3\nc,5,6\n")
+    folder.case("quiz", dataset="rows.csv")
+    answers = {"correct": "{{ right }}", "wrong": "{{ slip }}", "equivalent": "{{ right }}.0"}
+    samples = [{"name": expect, "expect": expect, "answer": text} for expect, text in answers.items()]
+    checks = [{"kind": "text", "number": "{{ right }}"}, {"kind": "files", "may_change": []}]
+    folder.oracle("quiz", *checks, samples=samples, not_covered=["answer", "calls"])
+    async with open_app(folder.root, (140, 40)) as pilot:
+        await press(pilot, "2")
+        await see(pilot, "2 of 3 rows verified", "✗ broken  1: b", "✗ quiz")
+        await press(pilot, "v")
+        await see(pilot, "3 of 3 rows verified")
+        folder.write("cases/rows.csv", "id,right,slip\na,1,2\nb,3,4\nc,5,5\n")
+        await see(pilot, "2 of 3 rows verified", "· quiz +")
 
 
 async def test_a_waiver_needs_a_reason_and_stays_in_view(lenient):

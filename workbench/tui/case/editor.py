@@ -35,8 +35,9 @@ _IN_WHOLE_FILE = {
     "draft": "draft",
     "coverage": "not_covered",
     "settings": "sandbox",
+    "tools": "builtins",
+    "unused oracle": "checks",
 }
-_IN_WHOLE_FILE |= {"tools": "builtins"}
 
 
 def path_fault(path: str, taken: Any = ()) -> str:
@@ -81,8 +82,7 @@ class Editor:
         elif item.noun in (*_IN_WHOLE_FILE, "state"):
             await Form(title, subject, start=(_IN_WHOLE_FILE.get(item.noun, "state_json"),)).ask(self._node)
         else:
-            kind = part(subject.keys, *item.path, "kind") if item.name else ABSENT
-            title = f"{title}{'' if kind is ABSENT else f' · {kind}'}" if item.name else f"{title} › {item.path[0]}"
+            title = title if item.name else f"{title} › {item.path[0]}"
             await Form(title, subject, item.path).ask(self._node)
 
     async def edit_toml(self, item: Item) -> None:
@@ -91,14 +91,15 @@ class Editor:
         else:
             await self._subject(item.file, f"changed {item.file}").edit_toml(self._node, at=item.at or item.path)
 
-    async def _edit_file(self, subject: FileSubject, path: KeyPath) -> None:
+    async def _edit_file(self, subject: FileSubject, path: KeyPath) -> bool:
         keys, name = subject.keys, str(path[-1])
         text = part(keys, *path)
 
         async def keep(edited: str) -> bool:
             return await subject.keep(self._node, with_part(keys, path, edited))
 
-        await edit_text(self._node, name, text if isinstance(text, str) else "", filename=name, keep=keep)
+        given = text if isinstance(text, str) else ""
+        return await edit_text(self._node, name, given, filename=name, keep=keep) is not None
 
     async def _edit_state(self, subject: FileSubject) -> None:
         keys = subject.keys
@@ -123,7 +124,7 @@ class Editor:
         await edit_text(self._node, name, text, filename=name, keep=keep)
 
     async def add(self, noun: str, file: str) -> KeyPath | None:
-        """Where it was added."""
+        """Where it was added, if it was."""
         key = ADDED_AT[noun][0]
         subject = self._subject(file, f"added {'an' if noun == 'agent' else 'a'} {noun}")
         keys = subject.keys
@@ -132,11 +133,12 @@ class Editor:
             return None
         path = (key, place)
         if noun == "file":
-            await self._edit_file(subject, path)
-        elif (value := await blank(self._node, field_at(subject.model, keys, path).shape)) is not ABSENT:
-            title = " ".join(filter(None, ["New", value.get("kind"), noun]))
-            await Form(title, subject, path, with_part(keys, path, value | self._start(noun))).ask(self._node)
-        return path
+            return path if await self._edit_file(subject, path) else None
+        if (value := await blank(self._node, field_at(subject.model, keys, path).shape)) is ABSENT:
+            return None
+        title = f'New {noun} "{place}"' if noun == "agent" else f"New {noun}"
+        kept = await Form(title, subject, path, with_part(keys, path, value | self._start(noun))).ask(self._node)
+        return None if kept is None else path
 
     def _start(self, noun: str) -> dict[str, Any]:
         case = self._case

@@ -73,6 +73,7 @@ class Prompt(Dialog[str]):
 
 
 class Example(ResultSheet):
+    ACTIONS = (Action("c", "agent creates it", "Give it as the agent should write it.", "created", when="is_guess"),)
     DEFAULT_CSS = "Example { & #lines { height: 1fr; } & #detail { height: 25%; } }"
 
     def __init__(self, project: Project, prompt: str) -> None:
@@ -106,14 +107,19 @@ class Example(ResultSheet):
         for path, body in list(self.before.items())[:MOST_FILES_LISTED]:
             edit, remove = partial(self._edit_start, path), partial(self._remove, path)
             yield Line(
-                ("before", path), f"  {path}", file_summary(body), partial(_preview, path, body), edit, remove=remove
+                ("before", path),
+                f"  {path}",
+                file_summary(body),
+                partial(file_preview, path, body),
+                edit,
+                remove=remove,
             )
         for path in self._suggested():
-            about = "Enter, then type or paste what it holds at the start. Skip it if the agent is to create it."
+            about = "Enter, then type or paste what it holds at the start. Press c if the agent is to create it."
             yield Line(
                 ("before", path),
                 safe(f"  {path}", MUTED),
-                safe("named in the prompt: enter, if it is there at the start", MUTED),
+                safe("named in the prompt: is it there at the start?", MUTED),
                 about,
                 partial(self._edit_start, path),
                 "fill in",
@@ -137,17 +143,7 @@ class Example(ResultSheet):
 
     def _result_lines(self) -> Iterator[Line]:
         yield heading("The right result", detail="Change a file or the state, or give the answer. One is enough.")
-        yield from self.file_lines(then="go")
-        for path in self._suggested():
-            about = "Enter, then type or paste what the agent should write in it."
-            yield Line(
-                ("after", path),
-                safe(f"  {path}", MUTED),
-                safe("enter, if the agent is to create it", MUTED),
-                about,
-                partial(self.edit_result, path, "go"),
-                "fill in",
-            )
+        yield from self.file_lines("go", map(self._to_create, self._suggested()))
         if self.before:
             yield offer(
                 "the result from a folder",
@@ -172,6 +168,24 @@ class Example(ResultSheet):
             )
         about = "A tool that is not a built-in one is added to the case, as a stub."
         yield offer("a tool call that must be made", about, partial(self._edit_call, len(self.calls)))
+
+    def _to_create(self, path: str) -> Line:
+        about = "Enter, then type or paste what the agent should write in it."
+        label, value = safe(f"  {path}", MUTED), safe("enter, if the agent is to create it", MUTED)
+        return Line(("after", path), label, value, about, partial(self.edit_result, path, "go"), "fill in")
+
+    @property
+    def _guess(self) -> str | None:
+        """The file under the cursor, if only the prompt suggests that the case starts with it."""
+        key = self.list.current and self.list.current.key
+        return next((path for path in self._suggested() if key == ("before", path)), None)
+
+    def is_guess(self) -> bool:
+        return self.is_browsing() and self._guess is not None
+
+    async def created(self) -> None:
+        if path := self._guess:
+            await self.edit_result(path, "go")
 
     def _suggested(self) -> list[str]:
         return [path for path in files_named(self.prompt) if path not in self.before and path not in self.changes]
@@ -231,10 +245,6 @@ class Example(ResultSheet):
     def _put_call(self, index: int, *call: Call) -> None:
         self.calls[index : index + 1] = call
         self.changed()
-
-
-def _preview(path: str, body: bytes) -> list[Any]:
-    return [file_preview(path, body)]
 
 
 async def by_example(node: DOMNode, project: Project) -> Made | None:

@@ -1,6 +1,5 @@
 """The one form. It walks any model's keys, a page for each table or list, and checks them as they are typed."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,33 +10,39 @@ from textual.dom import DOMNode
 
 from workbench.authoring.draft import Keys
 from workbench.errors import Problem, WorkbenchError
+from workbench.spec.base import Spec
 from workbench.spec.explain import kind_of, spell
 from workbench.spec.lines import KeyPath
 from workbench.text import counted, visible
 from workbench.tui.case.form_lines import Page, about
 from workbench.tui.case.lines import Line, offer
-from workbench.tui.case.shapes import ABSENT, JSON, Field, Shape, field_at, part, with_part, without
+from workbench.tui.case.shapes import ABSENT, JSON, Field, Shape, as_kind, field_at, fields_of, part, with_part, without
 from workbench.tui.case.sheet import Sheet
 from workbench.tui.case.subject import FileSubject, Subject
 from workbench.tui.case.values import text_in, typed_text, typed_value
 from workbench.tui.kit.actions import Action
+from workbench.tui.kit.checking import Checker
 from workbench.tui.kit.dialogs import choose
 from workbench.tui.kit.editor import edit_text
-from workbench.tui.kit.messages import in_thread, spawn
 from workbench.tui.kit.rows import Column
 from workbench.tui.kit.text import BAD, GOOD, MUTED, safe
 
-_TYPING_PAUSE = 0.1
 _LONGEST_INLINE = 120
+
+
+async def _choose_kind(node: DOMNode, shape: Shape, current: type[Spec] | None = None) -> type[Spec] | None:
+    columns = (Column(width=9), Column(flex=1))
+    return await choose(
+        node, "Which kind?", shape.models, lambda m: (kind_of(m) or "", about(m)), columns=columns, current=current
+    )
 
 
 async def blank(node: DOMNode, shape: Shape) -> Any:
     """A new table for a model, once its kind is chosen. ABSENT if none is."""
     if len(shape.models) < 2:
         return {}
-    columns = (Column(width=9), Column(flex=1))
-    model = await choose(node, "Which kind?", shape.models, lambda m: (kind_of(m) or "", about(m)), columns=columns)
-    return {"kind": kind_of(model)} if model else ABSENT
+    model = await _choose_kind(node, shape)
+    return as_kind(model, {}) if model else ABSENT
 
 
 class Form(Sheet[Keys]):
@@ -55,15 +60,24 @@ class Form(Sheet[Keys]):
 
     def __init__(self, title: str, subject: Subject, path: KeyPath = (), keys: Keys | None = None, start: KeyPath = ()):
         """`keys`, where given, are the subject's with a new item that this form is to fill in."""
-        super().__init__(title, start or None)
         self._heading, self._subject, self._top, self._path = title, subject, path, path
         self._keys = self._opened = subject.keys if keys is None else keys
+        super().__init__(title, start or self._first(path))
+        self._checker = Checker(self, subject.problems, self._checked)
         self._is_new = keys is not None
         self._problems: list[Problem] = []
         self._unfolded: set[KeyPath] = {start} - {()}
 
     def _field_at(self, path: KeyPath) -> Field:
         return field_at(self._subject.model, self._keys, path)
+
+    def _first(self, path: KeyPath) -> KeyPath:
+        """Where the cursor starts on a page: at the first field that must still be filled in."""
+        value = part(self._keys, *path)
+        model = self._field_at(path).shape.model_for(value)
+        fields = list(fields_of(model, value)) if model else []
+        missing = [field for field in fields if field.required and part(value, field.key) is ABSENT]
+        return (*path, (missing or fields)[0].key) if fields else ()
 
     def lines(self) -> Iterator[Line]:
         here = self._field_at(self._path)
@@ -72,6 +86,9 @@ class Form(Sheet[Keys]):
         if here.shape.item and here.shape.item.choices:
             yield from page.ticks(partial(self._put, self._path))
             return
+        if len(here.shape.models) > 1 and (model := here.shape.model_for(page.value)):
+            note = safe("Another kind keeps the fields that both have.", MUTED)
+            yield Line("kind", "kind", kind_of(model), lambda: [about(model), note], self._change_kind, "change")
         lines, folded = page.lines(self._unfolded)
         for line, path, shape in lines:
             remove = None if part(self._keys, *path) is ABSENT else partial(self._put, path, ABSENT)
@@ -79,12 +96,19 @@ class Form(Sheet[Keys]):
             yield replace(line, open=partial(self._open, path), verb=verb, remove=remove)
         if folded:
             label = safe(f"… {len(folded)} more: {', '.join(folded)}", MUTED)
-            yield Line("more", label, None, ", ".join(folded), self._unfold, "show")
+            yield Line("more", label, None, ", ".join(folded), self._unfold, "show", is_button=True)
         if here.shape.item:
             yield offer("add", page.help(here), self.add)
 
     def on_mount(self) -> None:
-        self._check(self._keys)
+        self._checker.check(self._keys)
+
+    async def _change_kind(self) -> None:
+        shape, value = self._field_at(self._path).shape, part(self._keys, *self._path)
+        current = shape.model_for(value)
+        if (model := await _choose_kind(self, shape, current)) and model is not current:
+            self._put(self._path, as_kind(model, value))
+            self.redraw(self._first(self._path))
 
     def _unfold(self) -> None:
         self._unfolded.add(self._path)
@@ -95,7 +119,7 @@ class Form(Sheet[Keys]):
         steps = (str(key + 1) if isinstance(key, int) else key for key in path[len(self._top) :])
         self.set_title(" › ".join([self._heading, *steps]))
         self.list.move_to(0)
-        self.redraw(key or ())
+        self.redraw(key or self._first(path))
 
     async def leave(self) -> None:
         if self._path == self._top:
@@ -110,16 +134,12 @@ class Form(Sheet[Keys]):
         self._keys = self._with(path, value)
         self.touched = repr(self._keys) != repr(self._opened)
         self.redraw(cursor)
-        self._check(self._keys)
+        self._checker.check(self._keys)
 
-    def _check(self, keys: Keys) -> None:
-        async def check() -> None:
-            await asyncio.sleep(_TYPING_PAUSE)
-            self._problems = await in_thread(self._subject.problems, keys)
-            self.redraw()
-            self._show_problems()
-
-        spawn(self, check, latest="check")
+    def _checked(self, problems: list[Problem]) -> None:
+        self._problems = problems
+        self.redraw()
+        self._show_problems()
 
     def _show_problems(self) -> None:
         """That of the highlighted field comes first. Lines are left out, since the text is not written yet."""
@@ -138,7 +158,7 @@ class Form(Sheet[Keys]):
 
     def stop_typing(self) -> None:
         super().stop_typing()
-        self._check(self._keys)
+        self._checker.check(self._keys)
 
     async def _open(self, path: KeyPath) -> None:
         field, value = self._field_at(path), part(self._keys, *path)
@@ -177,7 +197,7 @@ class Form(Sheet[Keys]):
             return new if in_table else typed_value(shape, new)
 
         def check(new: str) -> None:
-            self._check(self._with(path, read(new)))
+            self._checker.check(self._with(path, read(new)))
 
         def accept(new: str) -> None:
             if new != text:

@@ -62,7 +62,7 @@ class Page:
         for choice in self.field.shape.item.choices if self.field.shape.item else ():
             flipped = [each for each in ticked if each != choice] if choice in ticked else [*ticked, choice]
             label = join(("[✓] ", GOOD) if choice in ticked else ("[ ] ", MUTED), choice)
-            yield Line(choice, label, detail=self.field.help, toggle=partial(put, flipped))
+            yield Line(choice, label, detail=self.field.help, toggle=partial(put, flipped), is_button=True)
 
     def help(self, field: Field) -> Shown:
         notes = [_HOW.get(field.shape.kind, "")]

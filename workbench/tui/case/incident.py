@@ -27,6 +27,7 @@ from workbench.tui.case.result import ResultSheet
 from workbench.tui.case.review import Made
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.dialogs import choose
+from workbench.tui.kit.diff import diff_lines
 from workbench.tui.kit.text import BAD, GOOD, INFO, MUTED, WARN, Shown, join, safe
 
 Said = tuple[str, str]
@@ -119,7 +120,7 @@ class Incident(ResultSheet):
             yield heading("Files", safe("edit them into the right result", MUTED))
             yield from self.file_lines()
         yield self.go_line()
-        yield heading("What happened", safe(f"{counted(len(trial.calls), 'call')}", MUTED))
+        yield heading("What happened", safe(counted(len(trial.calls), "call"), MUTED))
         for index, each in enumerate(self._talk):
             if isinstance(each, _Step):
                 yield self._call_line("talk", each)
@@ -128,6 +129,12 @@ class Incident(ResultSheet):
                 yield Line(
                     ("talk", index), safe(f"  {who}", INFO if who == "user" else MUTED), one_line(text, 140), text
                 )
+
+    def file_detail(self, path: str) -> list[Shown]:
+        if path in self.changes or path not in self._trial.changed:
+            return super().file_detail(path)
+        about = safe("Enter edits it into what the agent should leave. The trial did this:", MUTED)
+        return [about, *diff_lines(self.before.get(path), self._trial.files.get(path))]
 
     def _call_line(self, place: str, step: _Step) -> Line:
         if step.wanted:

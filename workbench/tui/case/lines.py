@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from inspect import isawaitable
 
-from textual.dom import DOMNode
+from textual.events import Click
 
 from workbench.tui.kit.messages import spawn
 from workbench.tui.kit.rows import Column, Row, RowList
@@ -28,6 +28,8 @@ class Line:
     """What the key bar calls `open`."""
     remove: Deed | None = None
     toggle: Deed | None = None
+    is_button: bool = False
+    """Whether one click opens it. Any other line takes two."""
 
     @property
     def details(self) -> Iterable[Shown]:
@@ -40,7 +42,7 @@ def heading(title: str, note: Shown = "", detail: Detail = "") -> Line:
 
 def offer(words: str, detail: Detail, deed: Deed, verb: str = "add") -> Line:
     """A line that adds something."""
-    return Line(words, safe(f"  + {words}", ACCENT), detail=detail, open=deed, verb=verb)
+    return Line(words, safe(f"  + {words}", ACCENT), detail=detail, open=deed, verb=verb, is_button=True)
 
 
 async def do(deed: Deed | None) -> None:
@@ -78,7 +80,11 @@ class LineList(RowList):
             return line.label
         return join(fit(line.label, self.label_width - 1), "  ", line.value)
 
+    def on_click(self, event: Click) -> None:
+        index = self.scroll_offset.y + event.y
+        if index < self.count and self.lines[index].is_button:
+            event.chain = 2 if event.chain == 1 else 0  # The second click of a double click must not open it again.
+
     def choose_row(self) -> None:
         """At once, not by a message, so that keys typed ahead reach what it opens."""
-        app: DOMNode = self.app
-        spawn(app, lambda: do(self._opened))
+        spawn(self.app, lambda: do(self._opened))

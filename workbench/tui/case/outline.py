@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 from workbench.errors import InvalidFiles, Problem, WorkbenchError
@@ -11,6 +12,7 @@ from workbench.spec.base import Spec
 from workbench.spec.case import CaseSpec
 from workbench.spec.document import Document
 from workbench.spec.lines import KeyPath
+from workbench.spec.listing import cases_judged_by
 from workbench.spec.loaded import Case
 from workbench.spec.oracle import OracleSpec
 from workbench.spec.project import SETTINGS_FILE, Project
@@ -114,7 +116,7 @@ class Outline:
             file,
             ("tools",),
             "Tools",
-            safe(built_in or str(len(spec.tools) or "none"), MUTED),
+            safe(f"built in: {built_in}" if built_in else str(len(spec.tools) or "none"), MUTED),
             lambda: [_help(CaseSpec, "builtins"), _none(built_in), safe("a adds a tool of the case's own.", MUTED)],
         )
         for index, tool in enumerate(spec.tools):
@@ -131,10 +133,7 @@ class Outline:
         count = safe(f"{len(files):,}" if files else "none", MUTED)
         yield self._item("files", file, ("files",), "Files", count, lambda: [_help(CaseSpec, "files"), *case.files])
         for path, body in list(files.items())[:MOST_FILES_LISTED]:
-
-            def preview(path: str = path, body: bytes = body) -> list[Shown]:
-                return [file_preview(path, body)]
-
+            preview = partial(file_preview, path, body)
             if path in case.spec.files:
                 yield self._item("file", file, ("files", path), path, file_summary(body), preview, path)
             else:
@@ -198,6 +197,28 @@ class Outline:
         yield self._item("gate", file, ("gate",), "Gate", policy, _says(_help(Settings, "gate"), policy))
         about = _says("The sandbox, how graders are verified, and when a judge is trusted.")
         yield self._item("settings", file, (), "Settings", f"sandbox {'on' if settings.sandbox else 'off'}", about)
+
+    @cached_property
+    def unused(self) -> list[Item]:
+        """The oracles that no case names, which no case's outline would show."""
+        project = self.project
+        used = {entry.cases[0].oracle.id for entry in project.entries if entry.cases}
+        names = [name for name in project.oracle_ids if name not in used]
+        if not all(entry.cases for entry in project.entries):
+            names = [name for name in names if not cases_judged_by(project.root, name)]
+        return [self._unused(name) for name in names]
+
+    def _unused(self, name: str) -> Item:
+        file = f"oracles/{name}.toml"
+
+        def detail() -> Iterator[Shown]:
+            yield safe(f'To use it, set `oracle` to "{name}" in a case\'s Task.', MUTED)
+            with suppress(OSError):
+                yield from file_preview(file, (self.project.root / file).read_bytes())
+
+        return Item(
+            "unused oracle", file, (), Line(("unused oracle", name), safe("Unused oracle", "bold"), file, detail)
+        )
 
     def of_problems(self, problems: Sequence[Problem]) -> Iterator[Item]:
         for index, problem in enumerate(problems):

@@ -1,6 +1,6 @@
 """What the two ways to a new case share: its id, the right files, answer and calls, and the step to the review."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -73,7 +73,9 @@ class ResultSheet(Sheet[Made]):
         about = (
             "The checks and the samples that prove them are proposed and verified. Nothing is written until you agree."
         )
-        return Line("go", safe("Propose the checks →", f"bold {ACCENT}"), None, about, self.go_on, "propose")
+        return Line(
+            "go", safe("Propose the checks →", f"bold {ACCENT}"), None, about, self.go_on, "propose", is_button=True
+        )
 
     def setter(self, name: str, key: Hashable = None) -> Callable[[object], None]:
         def put(value: object) -> None:
@@ -122,7 +124,7 @@ class ResultSheet(Sheet[Made]):
     def after(self) -> Files:
         return with_changes(self.before, self.changes)
 
-    def file_lines(self, then: Hashable = None) -> Iterator[Line]:
+    def file_lines(self, then: Hashable = None, suggested: Iterable[Line] = ()) -> Iterator[Line]:
         """`then` is where the cursor goes once a file is edited."""
         after = self.after
         paths = sorted({*self.before, *after}, key=lambda path: (path not in self.changes, path))
@@ -132,20 +134,21 @@ class ResultSheet(Sheet[Made]):
             else:
                 state = safe(kind_of_change(path, self.before, after), GOOD if path in after else BAD)
             edit, remove = partial(self.edit_result, path, then), partial(self._delete_or_restore, path)
-            yield Line(("after", path), f"  {path}", state, partial(self._file_detail, path), edit, remove=remove)
+            yield Line(("after", path), f"  {path}", state, partial(self.file_detail, path), edit, remove=remove)
+        yield from suggested
         yield offer(
             "a file that the agent creates",
             "Name it, then type or paste what it should hold.",
             partial(self.ask_path, after, partial(self.edit_result, then=then)),
         )
 
-    def _file_detail(self, path: str) -> list[Shown]:
+    def file_detail(self, path: str) -> list[Shown]:
         old, new = self.before.get(path), self.after.get(path)
         if old != new or old is None:
             return [*diff_lines(old, new)]
         return [
             safe("Enter edits it into what the agent should leave. d means that it is deleted.", MUTED),
-            file_preview(path, old),
+            *file_preview(path, old),
         ]
 
     def _delete_or_restore(self, path: str) -> None:

@@ -19,8 +19,8 @@ from workbench.tui.case.lines import Line, heading
 from workbench.tui.case.outline import EXPECT_STYLES, MOST_FILES_LISTED
 from workbench.tui.case.sheet import Sheet
 from workbench.tui.case.values import file_preview, highlighted
+from workbench.tui.grader.detail import diffs
 from workbench.tui.kit.actions import Action
-from workbench.tui.kit.diff import diff_lines
 from workbench.tui.kit.messages import in_thread, spawn
 from workbench.tui.kit.status import CASE, GRADE, GRADER
 from workbench.tui.kit.text import ACCENT, BAD, GOOD, MUTED, WARN, Shown, join, safe
@@ -47,7 +47,7 @@ class Privacy(Sheet[bool]):
         count = sum(self._masked[detail.value] for detail in self._details)
         about = f"A masked value gets one stand-in everywhere, so fixtures and checks still agree. {_CAUTION}"
         label = safe(f"Go on, with {count} masked and {len(self._details) - count} kept", f"bold {ACCENT}")
-        yield Line("go", label, None, about, self.go_on, "go on")
+        yield Line("go", label, None, about, self.go_on, "go on", is_button=True)
         for detail in self._details:
             choice = ("[✓] mask", GOOD) if self._masked[detail.value] else ("[ ] keep", WARN)
             places = "\n".join([f"In {counted(len(detail.places), 'place')}:", *detail.places[:50]])
@@ -108,7 +108,8 @@ class Review(Sheet[Made]):
         draft, (status, why) = self._draft, self._status()
         result = self._result if isinstance(self._result, Verification) else None
         label = join((f"Save {self._case_id}", f"bold {ACCENT}"), status, between="  ")
-        yield Line("save", label, None, lambda: [*why, *(safe(note, WARN) for note in draft.notes)], self.save, "save")
+        about = [*why, *(safe(note, WARN) for note in draft.notes)]
+        yield Line("save", label, None, lambda: about, self.save, "save", is_button=True)
         for finding in result.findings if result else ():
             yield Line(finding.id, join((f"  {finding.kind}  ", WARN), finding.title), None, partial(_finding, finding))
         yield heading("A trial passes when")
@@ -132,7 +133,7 @@ class Review(Sheet[Made]):
             yield Line(("sample", index), f"  {sample['name']}", value, partial(_as_toml, sample, *reasons))
         yield heading("Files to write", safe(f"{len(self._files):,}", MUTED))
         for path, body in list(self._files.items())[:MOST_FILES_LISTED]:
-            yield Line(path, f"  {path}", None, partial(_file, path, body))
+            yield Line(path, f"  {path}", None, partial(file_preview, path, body))
 
     async def save(self) -> None:
         await self._verified.wait()
@@ -144,17 +145,11 @@ def _as_toml(keys: dict[str, object], *first: str) -> list[Shown]:
     return [*first, highlighted(dumps(keys), "toml")]
 
 
-def _file(path: str, body: bytes) -> list[Shown]:
-    return [file_preview(path, body)]
-
-
 def _finding(finding: Finding) -> Iterator[Shown]:
     yield finding.message
     if finding.kind == "misjudged" and finding.sample == TRIAL_SAMPLE:
         yield "Go back, and either say what the trial got wrong, or change whether it was right."
-    for difference in finding.differences:
-        yield safe(difference.place, "bold")
-        yield from diff_lines(difference.before, difference.after)
+    yield from diffs(finding.differences)
 
 
 async def review(

@@ -97,6 +97,12 @@ def fields_of(model: type[Spec], value: Any) -> Iterator[Field]:
     yield from (Field(key, JSON, "This key is not known.") for key in unknown)
 
 
+def as_kind(model: type[Spec], value: dict[str, Any]) -> dict[str, Any]:
+    """The table as one of another kind, with the keys that this kind has too."""
+    known = {field.key for field in _declared(model)} | {f"{key}_json" for key in model.json_keys}
+    return {key: item for key, item in value.items() if key in known} | {"kind": kind_of(model)}
+
+
 def field_at(model: type[Spec], keys: Any, path: KeyPath) -> Field:
     """An item of a list or a table has the help of the field that it is in."""
     field, value = Field("", Shape("model", models=(model,)), ""), keys

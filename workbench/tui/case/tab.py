@@ -9,19 +9,18 @@ from textual.app import ComposeResult
 
 from workbench.authoring import manage
 from workbench.authoring.saving import Saved, require_free_id
-from workbench.spec.loaded import Case
+from workbench.errors import Problem
 from workbench.spec.project import SETTINGS_FILE
 from workbench.tui.case.editor import ADDED_AT, Editor
 from workbench.tui.case.lines import LineList
 from workbench.tui.case.outline import Item, Outline
+from workbench.tui.editing import REDO, UNDO, EditingTab
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.dialogs import ask, choose, confirm
 from workbench.tui.kit.editor import open_in_editor
-from workbench.tui.kit.messages import toast
 from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import Column
 from workbench.tui.kit.textview import TextView
-from workbench.tui.tab import Tab
 
 if TYPE_CHECKING:
     from workbench.evidence.trial import Trial
@@ -36,12 +35,12 @@ class _Outline(LineList):
     ACTIONS = (Action("enter", "edit", "Edit the highlighted item, in a form.", "choose_row"),)
 
 
-class CaseTab(Tab):
+class CaseTab(EditingTab):
     """While the case list has the focus, `c`, `R` and `d` mean the case. In the outline, they mean its item."""
 
     ACTIONS = (
         Action("y", "confirm", "Say what the right result of this draft is.", "confirm_draft", when="is_draft"),
-        Action("u", "undo", "Undo the last change made in this tab.", "undo", "nothing_to_undo"),
+        UNDO,
         Action("n", "new case", "Write a new case from an example of its right result.", "new_case"),
         Action("a", "add", "Add a check, a sample, a file, a tool or an agent.", "add"),
         Action("t", "TOML", "Edit the file's own text here, at this item.", "edit_toml", "no_item"),
@@ -49,10 +48,9 @@ class CaseTab(Tab):
         Action("c", "copy", "Duplicate the case or the highlighted item.", "duplicate", "not_named"),
         Action("R", "rename", "Rename the case or the highlighted item.", "rename", "not_named"),
         Action("e", "$EDITOR", "Open the file in your own editor, at this item.", "edit_outside", "no_item"),
-        Action("U", "redo", "Do again what was undone.", "redo", "nothing_to_redo", bar=False),
+        REDO,
         Action("", "new blank case", "Write a commented skeleton of a case and its oracle.", "new_blank_case"),
         Action("", "new oracle", "Write a commented skeleton of an oracle.", "new_oracle"),
-        Action("", "delete oracle", "Delete an oracle that no case uses.", "delete_oracle"),
     )
     DEFAULT_CSS = """
     CaseTab {
@@ -68,8 +66,6 @@ class CaseTab(Tab):
         self._list, self._preview = _Outline(self.edit), TextView()
         self._items: list[Item] = []
         self._outline: Outline | None = None
-        self._done: list[Saved] = []
-        self._undone: list[Saved] = []
 
     def compose(self) -> ComposeResult:
         yield Pane("Outline", self._list, id="outline")
@@ -80,17 +76,16 @@ class CaseTab(Tab):
         self._list.styles.max_height = None if wide else max(self.size.height * 68 // 100 - 2, 1)
 
     @property
-    def case(self) -> Case | None:
-        case_id = None if self.cases.problems else self.cases.case_id
-        return self.project.find_case(case_id) if case_id else None
-
-    @property
     def item(self) -> Item | None:
         return None if self._list.cursor is None else self._items[self._list.cursor]
 
     def project_changed(self, paths: frozenset[Path]) -> None:
         self._outline = Outline(self.project)
-        self._show()
+        was_broken = bool(self._items) and self._items[0].noun == "problem"
+        if was_broken == bool(self.cases.problems):
+            self._show()
+        else:
+            self.case_changed()
 
     def case_changed(self) -> None:
         case = self.case
@@ -99,10 +94,10 @@ class CaseTab(Tab):
     def _show(self, key: Hashable = None) -> None:
         outline, case = self._outline or Outline(self.project), self.case
         own = outline.of_case(case, self.project.entry(case.file_id).rows) if case else ()
-        self._items = [*outline.of_problems(self.cases.problems), *own, *outline.of_settings()]
+        self._items = [*outline.of_problems(self.cases.problems), *own, *outline.of_settings(), *outline.unused]
         self._list.show_lines((item.line for item in self._items), key)
         self._list.refresh(layout=True)
-        title = case.id if case else "Enter mends it here" if self.cases.problems else "Project"
+        title = case.id if case else self.cases.entry_id or "Project"
         self.query_one("#outline", Pane).set_title(title)
         self.on_row_list_highlighted()
 
@@ -120,17 +115,6 @@ class CaseTab(Tab):
             if saved.before != saved.after:  # A second press of the save key changes nothing.
                 await self.saved(saved)
 
-    async def saved(self, saved: Saved, select: str | None = None) -> None:
-        self._done.append(saved)
-        self._undone.clear()
-        await self._reload(saved, f"{saved.summary[:1].upper()}{saved.summary[1:]}. u undoes it.", select)
-
-    async def _reload(self, saved: Saved, message: str, select: str | None = None) -> None:
-        await self.app.reload(self.app.root / path for path in saved.after)
-        if select:
-            self.cases.select(select)
-        toast(self, message)
-
     def no_item(self) -> str:
         return "" if self.item else "There is nothing to edit. Press n to write a case."
 
@@ -139,16 +123,10 @@ class CaseTab(Tab):
         item, in_list = self.item, not self.has_focus_within
         if in_list or (item and item.noun in ("task", "draft", "problem")):
             return "case" if self.cases.entry_id else ""
-        return "oracle" if item and item.noun == "oracle" else "item" if item and item.name else ""
+        return "oracle" if item and item.noun in ("oracle", "unused oracle") else "item" if item and item.name else ""
 
     def not_named(self) -> str:
-        return "" if self._target() else "Highlight a case, or one of its files, tools, checks or samples, or an agent."
-
-    def nothing_to_undo(self) -> str:
-        return "" if self._done else "There is nothing to undo."
-
-    def nothing_to_redo(self) -> str:
-        return "" if self._undone else "There is nothing to redo."
+        return "" if self._target() else "Highlight a case or an oracle, or a file, tool, check, sample or agent."
 
     def is_draft(self) -> bool:
         return bool(self._items) and self._items[0].noun == "draft"
@@ -165,6 +143,10 @@ class CaseTab(Tab):
             if self.item:
                 await editor.edit_toml(self.item)
 
+    async def mend(self, problem: Problem) -> None:
+        async with self._editing() as editor:
+            await editor.edit(next(Outline(self.project).of_problems([problem])))
+
     def edit_outside(self) -> None:
         if (item := self.item) and self._outline:
             line = self._outline.document(item.file).line(item.path) if item.path else item.at
@@ -180,8 +162,9 @@ class CaseTab(Tab):
         if noun := await choose(self, "Add", [*files], lambda n: (n, ADDED_AT[n][1]), columns=columns, current=near):
             async with self._editing() as editor:
                 path = await editor.add(noun, files[noun])
-            self._show(path and (noun, *path))
-            self._list.focus()
+            if path:
+                self._show((noun, *path))
+                self._list.focus()
 
     async def duplicate(self) -> None:
         await self._name_anew("Copy", manage.duplicate_case, manage.duplicate_oracle)
@@ -190,13 +173,13 @@ class CaseTab(Tab):
         await self._name_anew("Rename", manage.rename_case, manage.rename_oracle)
 
     async def _name_anew(self, verb: str, *ways: Callable[[Path, str, str], Saved]) -> None:
-        target, item, case = self._target(), self.item, self.case
+        target, item = self._target(), self.item
         if target == "item" and item:
             async with self._editing() as editor:
                 path = await (editor.duplicate if verb == "Copy" else editor.rename)(item)
             self._show(path and (item.noun, *path))
             return
-        old = case.oracle.id if target == "oracle" and case else self.cases.entry_id or ""
+        old = Path(item.file).stem if target == "oracle" and item else self.cases.entry_id or ""
         if new := await self._ask_id(f'{verb} the {target} "{old}" to', f"{old}-2" if verb == "Copy" else old, target):
             await self.saved(ways[target == "oracle"](self.app.root, old, new), new if target == "case" else None)
 
@@ -208,23 +191,10 @@ class CaseTab(Tab):
         if target == "item" and self.item:
             async with self._editing() as editor:
                 await editor.delete(self.item)
-        elif target == "oracle" and self.case:
-            await self.saved(manage.delete_oracle(self.app.root, self.case.oracle.id))
+        elif target == "oracle" and self.item:
+            await self.saved(manage.delete_oracle(self.app.root, Path(self.item.file).stem))
         elif await confirm(self, f'Delete the case "{case_id}"?', _DELETING, "delete"):
             await self.saved(manage.delete_case(self.app.root, case_id))
-
-    async def undo(self) -> None:
-        await self._take_back(self._done, self._undone, "Undone")
-
-    async def redo(self) -> None:
-        await self._take_back(self._undone, self._done, "Done again")
-
-    async def _take_back(self, source: list[Saved], target: list[Saved], word: str) -> None:
-        back = source[-1].undo()
-        summary = source.pop().summary
-        target.append(Saved(back.root, summary, back.before, back.after))
-        cases = (Path(path).stem for path in back.written if Path(path).parent.name == "cases")
-        await self._reload(back, f"{word}: {summary}.", next(cases, None))
 
     async def new_case(self) -> None:
         from workbench.tui.case.example import by_example
@@ -239,13 +209,8 @@ class CaseTab(Tab):
     async def new_oracle(self) -> None:
         if oracle_id := await self._ask_id("The new oracle's id", "", "oracle"):
             await self.saved(manage.create_oracle(self.app.root, oracle_id))
-
-    async def delete_oracle(self) -> None:
-        from workbench.spec.listing import cases_judged_by
-
-        unused = [name for name in self.project.oracle_ids if not cases_judged_by(self.app.root, name)]
-        if oracle_id := await choose(self, "Delete an oracle that no case uses", unused):
-            await self.saved(manage.delete_oracle(self.app.root, oracle_id))
+            self._show(("unused oracle", oracle_id))
+            self._list.focus()
 
     async def draft_from_trial(self, session_name: str, trial: "Trial", step: int | None = None) -> None:
         """Makes a case of a trial. With `step`, that many of its tool calls become fixed history."""

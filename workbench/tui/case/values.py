@@ -113,9 +113,9 @@ def text_in(body: bytes) -> str | None:
         return None
 
 
-def file_preview(path: str, body: bytes) -> Text:
+def file_preview(path: str, body: bytes) -> list[Text]:
     text = text_in(body)
-    return highlighted(text, path) if text else safe(file_summary(body), MUTED)
+    return [highlighted(text, path) if text else safe(file_summary(body), MUTED)]
 
 
 def file_summary(body: bytes) -> str:

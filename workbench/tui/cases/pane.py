@@ -10,14 +10,12 @@ from textual.widgets import Input
 
 from workbench.errors import Problem
 from workbench.tui.cases.items import Item, matching, named_items
-from workbench.tui.kit.actions import Action, Offer
+from workbench.tui.kit.actions import Action
 from workbench.tui.kit.dialogs import line_input
 from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import RowList
 from workbench.tui.kit.status import CASE, GRADER
 from workbench.tui.kit.text import BAD, MUTED, Shown, fit, join, safe
-
-_FIX = Action("e", "edit the line", "Open the file at its first problem.", "edit")
 
 
 class CasePane(Pane):
@@ -37,9 +35,9 @@ class CasePane(Pane):
     }
     """
 
-    def __init__(self, root: Path, chosen_changed: Callable[[], None]) -> None:
+    def __init__(self, root: Path, chosen_changed: Callable[[], None], entered: Callable[[], None]) -> None:
         super().__init__("Cases")
-        self._root, self._chosen_changed = root, chosen_changed
+        self._root, self._chosen_changed, self._entered = root, chosen_changed, entered
         self._items = named_items(root)
         self._rows: list[tuple[Item, str | None]] = []
         self._unfolded: set[str] = set()
@@ -95,11 +93,6 @@ class CasePane(Pane):
     def marked_ids(self) -> list[str]:
         items = self._items if self._marked else []
         return [case_id for item in items for case_id in item.case_ids if case_id in self._marked]
-
-    @property
-    def file(self) -> Path | None:
-        item, _ = self._at
-        return self._root / (item.problems[0].file if item.problems else item.file) if item else None
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -177,18 +170,8 @@ class CasePane(Pane):
     def on_row_list_chosen(self) -> None:
         if self.in_dataset():
             self.toggle_fold()
-        elif self.screen.maximized is None:
-            self.screen.focus_next()
-
-    def fixes(self) -> list[Offer]:
-        """On a file that does not load, `e` means that file, whatever the tab would edit."""
-        return [Offer(self, _FIX)] if self.problems else []
-
-    def edit(self) -> None:
-        from workbench.tui.kit.editor import open_in_editor
-
-        if self.file:
-            open_in_editor(self, self.file, self.problems[0].line if self.problems else None)
+        else:
+            self._entered()
 
     def in_dataset(self) -> bool:
         item, _ = self._at
@@ -208,9 +191,7 @@ class CasePane(Pane):
         return "" if self._rows else "There is no case to mark."
 
     def cannot_mark(self) -> str:
-        return (
-            "This file does not load, so it cannot be run. Press e to fix it." if self.problems else self.none_listed()
-        )
+        return "This file does not load, so it cannot be run. Enter mends it." if self.problems else self.none_listed()
 
     def toggle_mark(self) -> None:
         self._toggle(set(self.chosen_ids))

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from time import monotonic
 
@@ -38,8 +38,9 @@ def asks_a_model(project: Project, case: Case) -> bool:
 class BackgroundVerifier:
     """Of one loading of the project."""
 
-    def __init__(self, project: Project, post: Callable[[Verified], object]) -> None:
-        self._project, self._post = project, post
+    def __init__(self, project: Project, post: Callable[[Verified], object], known: Collection[Case]) -> None:
+        """`known` are the cases whose outcome from an earlier loading still holds."""
+        self._project, self._post, self._known = project, post, known
         self._grading = Grading(project)
         self._wanted: deque[Case] = deque()
         self._chosen: Case | None = None
@@ -65,6 +66,7 @@ class BackgroundVerifier:
 
     def _work(self) -> None:
         cases = [case for entry in self._project.entries for case in entry.cases[:MOST_ROWS_UNASKED]]
+        cases = [case for case in cases if case not in self._known]
         rest = deque(sorted(cases, key=lambda case: any(map(is_slow, case.oracle.spec.checks))))
         with self._grading:
             while not self._stopped:

@@ -14,8 +14,9 @@ from workbench.verify.report import offer_text
 from workbench.verify.result import Difference, SampleResult, Verification
 
 
-def overview(verification: Verification) -> Iterator[Shown]:
+def overview(verification: Verification, of_dataset: Iterable[Shown]) -> Iterator[Shown]:
     yield join(GRADER[verification.status].text, verification.reason, between="  ")
+    yield from of_dataset
     yield ""
     yield from verification.summary.split(" · ")
     if verification.not_covered:
@@ -28,7 +29,7 @@ def of_sample(case: Case, result: SampleResult) -> Iterator[Shown]:
         name = check.name if check.required else f"{check.name} (soft)"
         yield join((str(number), MUTED), GRADE[check.status].glyph, name, (check.reason, MUTED), between=" ")
     if sample := next((each for each in case.samples if each.name == result.name), None):
-        yield from _diffs(differences(idle_evidence(case), sample_evidence(case, sample)))
+        yield from diffs(differences(idle_evidence(case), sample_evidence(case, sample)))
 
 
 def of_entry(entry: Entry) -> Iterator[Shown]:
@@ -38,7 +39,7 @@ def of_entry(entry: Entry) -> Iterator[Shown]:
     if finding is None:
         return
     yield finding.message
-    yield from _diffs(finding.differences)
+    yield from diffs(finding.differences)
     if not entry.remark:
         yield ""
         yield finding.advice
@@ -51,7 +52,7 @@ def of_entry(entry: Entry) -> Iterator[Shown]:
     yield join((f'{finding.id} · from "{finding.sample}"{mutants}', MUTED))
 
 
-def _diffs(sides: Iterable[Difference]) -> Iterator[Shown]:
+def diffs(sides: Iterable[Difference]) -> Iterator[Shown]:
     for difference in sides:
         yield ""
         yield join((difference.place, "bold"), (" (deleted)" if difference.after is None else "", MUTED))

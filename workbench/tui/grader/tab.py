@@ -1,60 +1,51 @@
 """The Grader tab: whether the chosen case's grader can be trusted, and one key to settle each finding."""
 
-from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from workbench.authoring.saving import Saved
 from workbench.errors import WorkbenchError
 from workbench.spec.checks import PythonCheck
-from workbench.spec.editing import write_atomically
 from workbench.spec.fingerprint import function_file
 from workbench.spec.loaded import Case
+from workbench.spec.settings import Settings
 from workbench.text import counted
-from workbench.tui.grader import detail
+from workbench.tui.editing import REDO, UNDO, EditingTab
+from workbench.tui.grader import detail, summary
 from workbench.tui.grader.background import BackgroundVerifier, Verified, asks_a_model
 from workbench.tui.grader.findings import FindingList, entries_of
 from workbench.tui.grader.samples import SampleMatrix
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.dialogs import ask, choose, confirm
 from workbench.tui.kit.editor import open_in_editor
-from workbench.tui.kit.messages import in_thread, reporting, toast
-from workbench.tui.kit.pane import Pane
+from workbench.tui.kit.messages import in_thread, reporting
+from workbench.tui.kit.pane import Pane, focus_inside
 from workbench.tui.kit.status import GRADER
 from workbench.tui.kit.text import MUTED, Shown, join
 from workbench.tui.kit.textview import TextView
-from workbench.tui.tab import Tab
-from workbench.verify.result import GRADER_STATUSES, Finding, Verification
+from workbench.verify.result import Finding, Verification
 from workbench.verify.settle import add_offered_check, keep_as_sample, waive
 
 SIDE_BY_SIDE_FROM = 96
 
 
-class GraderTab(Tab):
-    """Grader tab"""
-
+class GraderTab(EditingTab):
     ACTIONS: ClassVar[tuple[Action, ...]] = (
-        Action(
-            "w",
-            "it is wrong",
-            "Keep the finding's mutant as a wrong sample.",
-            "keep_wrong",
-            "no_mutant",
-            "has_findings",
-        ),
-        Action(
-            "=", "it is equivalent", "Keep it as an equivalent sample.", "keep_equivalent", "no_mutant", "has_findings"
-        ),
+        Action("w", "it is wrong", "Keep the mutant as a wrong sample.", "keep_wrong", "no_mutant", "has_findings"),
+        Action("=", "it is equivalent", "Keep it as an equivalent one.", "keep_same", "no_mutant", "has_findings"),
         Action("x", "waive", "Accept the finding, with a reason.", "waive", "cannot_waive", "has_findings"),
-        Action(
-            "a", "add check", "Add the built-in check that closes the hole.", "add_check", "no_finding", "has_offer"
-        ),
+        Action("a", "add check", "Add the check that closes the hole.", "add_check", "no_finding", "has_offer"),
+        Action("J", "next", "Go to the next finding, from any pane.", "next_finding", when="has_several", bar=False),
+        Action("K", "previous", "Go to the previous finding.", "previous_finding", when="has_several", bar=False),
         Action("e", "edit", "Open the oracle, or its Python grader, in your editor.", "edit", "no_case"),
-        Action("u", "undo", "Take back the last settling of a finding.", "undo", when="can_undo"),
+        UNDO,
         Action("v", "verify", "Verify again, every row of a dataset and judges too.", "verify", "no_case"),
+        REDO,
     )
     DEFAULT_CSS = """
     GraderTab {
@@ -71,12 +62,11 @@ class GraderTab(Tab):
         self._matrix, self._findings, self._detail = SampleMatrix(), FindingList(), TextView()
         self._verifier: BackgroundVerifier | None = None
         self._outcomes: dict[str, Verification | WorkbenchError | None] = {}
-        self._current: set[str] = set()
+        self._current: set[Case] = set()
         """The cases whose outcome is of the files as they are now."""
-        self._row_statuses: dict[str, Counter[str]] = {}
-        """By dataset, how many of its rows have each status."""
+        self._tallies: dict[str, summary.Tally] = {}
+        self._settings: Settings | None = None
         self._drawn: str | None = None
-        self._undo: list[tuple[Path, bytes, bytes]] = []
 
     def compose(self) -> ComposeResult:
         yield Pane("Samples", self._matrix, id="samples")
@@ -86,6 +76,7 @@ class GraderTab(Tab):
 
     def on_resize(self) -> None:
         self.set_class(self.size.width >= SIDE_BY_SIDE_FROM, "-wide")
+        self._draw()
 
     def on_unmount(self) -> None:
         if self._verifier:
@@ -93,50 +84,52 @@ class GraderTab(Tab):
 
     def project_changed(self, paths: frozenset[Path]) -> None:
         self.on_unmount()
-        self._current.clear()
-        self._row_statuses.clear()
-        self._verifier = BackgroundVerifier(self.project, self.post_message)
+        project = self.project
+        # A case that the change could not touch is the same object as before.
+        kept = (case for entry in project.entries for case in entry.cases) if project.settings == self._settings else ()
+        self._current, self._settings = self._current.intersection(kept), project.settings
+        current = {case.id for case in self._current}
+        for file_id, tally in list(self._tallies.items()):
+            if not current.issuperset(tally.case_ids):  # Most of them will not be verified again unasked.
+                self.cases.set_statuses(dict.fromkeys([file_id, *self._tallies.pop(file_id).case_ids], "unverified"))
+        self._verifier = BackgroundVerifier(project, self.post_message, frozenset(self._current))
         self.case_changed()
         self._verifier.start()
 
+    def entered(self) -> None:
+        focus_inside(self.query_one("#findings") if self.has_findings() else self)
+
     def case_changed(self) -> None:
-        if (case := self.case) and self._verifier and case.id not in self._current:
+        if (case := self.case) and self._verifier and case not in self._current:
             self._verifier.choose(case)
         self._draw()
 
     def on_verified(self, message: Verified) -> None:
         if message.project is not self.project:
             return
-        case, before = message.case, self._status(message.case.id)
+        case = message.case
         self._outcomes[case.id] = message.outcome
-        self._current.add(case.id)
+        self._current.add(case)
         statuses = {case.id: self._status(case.id)}
-        if case.id != case.file_id:
-            if rows := self._row_statuses.get(case.file_id):
-                rows[before] -= 1
-                rows[statuses[case.id]] += 1
-            else:
-                rows = Counter(self._status(row.id) for row in self.project.entry(case.file_id).cases)
-                self._row_statuses[case.file_id] = rows
-            worst = next((each for each in reversed(GRADER_STATUSES[1:]) if rows[each]), None)
-            statuses[case.file_id] = worst or ("unverified" if rows["unverified"] else "trusted")
+        if count := self.project.entry(case.file_id).rows:
+            tally = self._tallies.setdefault(case.file_id, summary.Tally(count))
+            tally.put(case.id, statuses[case.id])
+            statuses[case.file_id] = tally.status
         self.cases.set_statuses(statuses)
         if case.id == self.cases.case_id:
             self._draw()
-
-    @property
-    def case(self) -> Case | None:
-        return self.project.find_case(self.cases.case_id) if self.cases.case_id and not self.cases.problems else None
+        elif case.file_id == self.cases.entry_id:
+            self._draw_detail()
 
     @property
     def verification(self) -> Verification | None:
         """The latest of the chosen case, which may be from before its files last changed."""
-        outcome = self._outcomes.get(self.cases.case_id or "")
+        outcome = self._outcomes.get(case.id) if (case := self.case) else None
         return outcome if isinstance(outcome, Verification) else None
 
     def context(self) -> Shown:
         case = self.case
-        return join(case.id, (f"oracles/{case.oracle.id}.toml", MUTED), between=" · ") if case else ""
+        return join(case.id, (f"oracles/{case.oracle.id}.toml", MUTED), between=" · ") if case else super().context()
 
     def _status(self, case_id: str) -> str:
         outcome = self._outcomes.get(case_id)
@@ -149,15 +142,14 @@ class GraderTab(Tab):
         entries = entries_of(verification) if verification else []
         self._findings.show_entries(entries, keep_place=case is not None and self._drawn == case.id)
         self._drawn = case.id if case else None
-        self._matrix.display = self._findings.display = verification is not None
+        samples.display = findings.display = verification is not None
         samples.styles.height = max(self._matrix.count + 3, 4)
-        busy = ("verifying…", MUTED) if case and case.id not in self._current else ""
+        busy = ("verifying…", MUTED) if case and case not in self._current else ""
         status = GRADER[self._status(case.id)].text if case else ""
-        summary = verification.summary if verification else ""
-        samples.set_title(join(case.id if case else "Samples", status, busy, between=" · "), summary)
-        findings.set_title(
-            "Findings", f"{len(verification.findings)} to settle" if self.has_findings() and verification else ""
-        )
+        figures = summary.figures(verification, self.size.width - 6) if verification else ""
+        samples.set_title(join(case.id if case else "", status, busy, between=" · "), figures)
+        to_settle = len(verification.findings) if verification else 0
+        findings.set_title("Findings", f"{'J K move · ' * self.has_several()}{to_settle or 'none'} to settle")
         self._draw_detail()
         self.refresh_bars()
 
@@ -165,7 +157,7 @@ class GraderTab(Tab):
         case, verification, entry, sample = self.case, self.verification, self._findings.entry, self._matrix.sample
         pane = self.query_one("#detail", Pane)
         if case is None or verification is None:
-            pane.set_title("Detail")
+            pane.set_title(self.cases.case_id or "Grader")
             self._detail.show(self._why_no_verification(case))
         elif self._matrix.has_focus and sample:
             pane.set_title(f"Sample: {sample.name}")
@@ -176,12 +168,13 @@ class GraderTab(Tab):
             self._detail.show(detail.of_entry(entry))
         else:
             pane.set_title("Proof")
-            self._detail.show(detail.overview(verification))
+            tally = self._tallies.get(case.file_id)
+            self._detail.show(detail.overview(verification, tally.lines() if tally else ()))
 
     def _why_no_verification(self, case: Case | None) -> str:
         if case is None:
             return self.no_case()
-        if case.id not in self._current:
+        if case not in self._current:
             return "Verifying…"
         outcome = self._outcomes[case.id]
         return str(outcome) if outcome else "Its samples go to a judge, which costs money. Press v to verify it."
@@ -197,7 +190,19 @@ class GraderTab(Tab):
             self._draw_detail()
 
     def no_case(self) -> str:
+        if self.cases.problems:
+            return "It is verified as soon as it loads."
         return "" if self.case else "There is no case to verify. Press n to write one."
+
+    def has_several(self) -> bool:
+        return self.has_findings() and self._findings.count > 1
+
+    def next_finding(self, by: int = 1) -> None:
+        self.screen.set_focus(self._findings)
+        self._findings.move(by)
+
+    def previous_finding(self) -> None:
+        self.next_finding(-1)
 
     def has_findings(self) -> bool:
         return bool(self.verification and (self.verification.findings or self.verification.advice))
@@ -208,11 +213,9 @@ class GraderTab(Tab):
 
     def no_finding(self) -> str:
         case, entry = self.case, self._findings.entry
-        if case and case.id not in self._current:
+        if case and case not in self._current:
             return "The files have changed, and it is being verified again."
-        return (
-            "" if entry and entry.finding and entry.label != "waived" else "Choose a finding first: tab, then j and k."
-        )
+        return "" if entry and entry.finding and entry.label != "waived" else "Choose a finding first, with J and K."
 
     def no_mutant(self) -> str:
         return self.no_finding() or (
@@ -231,15 +234,13 @@ class GraderTab(Tab):
         return entry.finding
 
     async def keep_wrong(self) -> None:
-        await self._settle(self._finding, "Kept as a wrong sample", lambda *both: keep_as_sample(*both, "wrong"))
+        await self._settle(self._finding, "kept a wrong sample", partial(keep_as_sample, expect="wrong"))
 
-    async def keep_equivalent(self) -> None:
-        await self._settle(
-            self._finding, "Kept as an equivalent sample", lambda *both: keep_as_sample(*both, "equivalent")
-        )
+    async def keep_same(self) -> None:
+        await self._settle(self._finding, "kept an equivalent sample", partial(keep_as_sample, expect="equivalent"))
 
     async def add_check(self) -> None:
-        await self._settle(self._finding, "Added the check", add_offered_check)
+        await self._settle(self._finding, "added a check", add_offered_check)
 
     async def waive(self) -> None:
         finding = self._finding
@@ -247,31 +248,21 @@ class GraderTab(Tab):
         if reason := await ask(
             self, "Waive", hint=hint, validate=lambda text: None if text.strip() else "Give a reason."
         ):
-            await self._settle(finding, "Waived", lambda *both: waive(*both, reason))
+            await self._settle(finding, "waived a finding", partial(waive, reason=reason))
 
     async def _settle(self, finding: Finding, done: str, write: Callable[[Case, Finding], object]) -> None:
         if (case := self.case) is None:
             return
-        path = case.oracle.path
+        path, name = case.oracle.path, f"oracles/{case.oracle.id}.toml"
         before = path.read_bytes()
         # Until it is verified again, a second key press would settle the same finding twice.
-        self._current.discard(case.id)
+        self._current.discard(case)
         try:
             await in_thread(write, case, finding)
-            self._undo.append((path, before, path.read_bytes()))
-            toast(self, f"{done} in oracles/{path.name}. u takes it back.")
-        finally:
-            await self.app.reload([path])
-
-    def can_undo(self) -> bool:
-        return bool(self._undo)
-
-    async def undo(self) -> None:
-        path, before, after = self._undo.pop()
-        if path.read_bytes() != after:
-            raise WorkbenchError(f"oracles/{path.name} has changed since, so it is left as it is. Press e to edit it.")
-        write_atomically(path, before)
-        await self.app.reload([path])
+        except (WorkbenchError, OSError):
+            self.case_changed()
+            raise
+        await self.saved(Saved(self.app.root, f"{done} in {name}", {name: before}, {name: path.read_bytes()}))
 
     async def edit(self) -> None:
         if (case := self.case) is None:
@@ -287,6 +278,6 @@ class GraderTab(Tab):
         paid = sum(len(case.samples) for case in cases if asks_a_model(self.project, case))
         question = f"{counted(paid, 'sample')} will be sent to a judge, which costs money."
         if self._verifier and (not paid or await confirm(self, "Verify", question, "verify")):
-            self._current.difference_update(self.cases.chosen_ids)
+            self._current.difference_update(cases)
             self._verifier.verify_afresh(cases)
             self._draw()

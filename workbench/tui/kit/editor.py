@@ -6,10 +6,13 @@ import shutil
 import subprocess
 from collections.abc import Awaitable, Callable, Iterable
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path, PurePath
+from typing import ClassVar
 
 from rich.segment import Segment
 from textual.app import SuspendNotSupported
+from textual.binding import BindingType
 from textual.dom import DOMNode
 from textual.strip import Strip
 from textual.timer import Timer
@@ -19,12 +22,14 @@ from textual.widgets import TextArea
 from workbench.errors import WorkbenchError
 from workbench.text import visible
 from workbench.tui.kit.actions import Action
+from workbench.tui.kit.checking import Checker
 from workbench.tui.kit.dialogs import Dialog, Note, Validate, complaint, confirm
 from workbench.tui.kit.text import BAD, Shown, safe
 
 LONGEST_EDITED_TEXT = 500_000
 _TYPING_PAUSE = 0.25
 _LANGUAGES = {"py": "python", "yml": "yaml", "md": "markdown", "sh": "bash", "js": "javascript", "rs": "rust"}
+_INDENTS = {"python": "    ", "yaml": "  "}
 _LINE_AFTER_PLUS = {"vi", "vim", "nvim", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "joe", "mg", "ne"}
 _LINE_AFTER_COLON = {"hx": [], "subl": [], "zed": [], "code": ["--goto"], "codium": ["--goto"], "cursor": ["--goto"]}
 
@@ -71,6 +76,7 @@ class _Edit(Dialog[str]):
         Action("ctrl+s", "save", "Keep the text.", "save"),
         Action("escape ctrl+c", "cancel", "Close the dialog.", "leave"),
     )
+    BINDINGS: ClassVar[list[BindingType]] = [("tab", "type_tab")]  # It replaces Textual's, which moves the focus.
     DEFAULT_CSS = "_Edit { & CodeArea { height: 1fr; scrollbar-size-vertical: 1; } & KeyBar { margin-top: 0; } }"
 
     def __init__(
@@ -90,12 +96,13 @@ class _Edit(Dialog[str]):
         self._note = Note(hint)
         self._pause: Timer | None = None
         self._keep, self._line = keep, line
+        self._checker = Checker(self, partial(complaint, validate), self._show_problem)
 
     def on_mount(self) -> None:
         self._area.move_cursor((self._line - 1, 0))
         self.call_after_refresh(self._area.scroll_cursor_visible, center=True)
         if self._keep:
-            self._check()
+            self._checker.check(self._text)
 
     def body(self) -> Iterable[Widget]:
         return [self._area, self._note]
@@ -108,14 +115,22 @@ class _Edit(Dialog[str]):
         return self._given if untouched else with_line_ends(self._given, self._area.text, self._area.document.newline)
 
     def _check(self) -> bool:
-        problem = complaint(self._validate, self._text)
-        self._note.show(safe(f"✗ {problem}", BAD) if problem else self._hint)
+        self._show_problem(problem := complaint(self._validate, self._text))
         return not problem
+
+    def _show_problem(self, problem: str) -> None:
+        self._note.show(safe(f"✗ {problem}", BAD) if problem else self._hint)
 
     def on_text_area_changed(self) -> None:
         if self._pause:
             self._pause.stop()
-        self._pause = self.set_timer(_TYPING_PAUSE, self._check)
+        check = (lambda: self._checker.check(self._text)) if self._keep else self._check
+        self._pause = self.set_timer(_TYPING_PAUSE, check)
+
+    def action_type_tab(self) -> None:
+        """A tab character, but spaces in a language that is indented by them."""
+        typed = "\t" if "\t" in self._given else _INDENTS.get(self._area.language or "", "\t")
+        self._area.replace(typed, *self._area.selection, maintain_selection_offset=False)
 
     async def save(self) -> None:
         if await self._keep(self._text) if self._keep else self._check():
@@ -139,7 +154,8 @@ async def edit_text(
 ) -> str | None:
     """The text as edited, once it is valid; None if the person gave up. `filename` picks the highlighting.
 
-    With `keep`, `validate` only warns: saving awaits `keep(text)`, and the dialog stays open unless that is true.
+    With `keep`, `validate` runs on a thread and only warns: saving awaits `keep(text)`, and the dialog stays open
+    unless that is true.
     """
     if len(text) > LONGEST_EDITED_TEXT:
         raise WorkbenchError(

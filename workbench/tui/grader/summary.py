@@ -1,0 +1,58 @@
+"""A verification's figures in the room that there is, and what is known of a dataset's rows together."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rich.cells import cell_len
+
+from workbench.tui.kit.status import GRADER
+from workbench.tui.kit.text import MUTED, Shown, join
+from workbench.verify.result import GRADER_STATUSES, Verification
+
+MOST_ROWS_NAMED = 8
+
+
+def figures(verification: Verification, room: int) -> str:
+    """Parts are shortened, then dropped whole, so that no figure is cut in two."""
+    summary = verification.summary
+    if cell_len(summary) > room:
+        summary = summary.replace(" wrong mutants ", " ").replace(" pass", "")
+    while cell_len(summary) > room and " · " in summary:
+        summary = summary.rpartition(" · ")[0]
+    return summary
+
+
+class Tally:
+    """The rows of a dataset that have been verified, by status."""
+
+    def __init__(self, rows: int) -> None:
+        self._rows = rows
+        self._by_status: dict[str, dict[str, None]] = {status: {} for status in reversed(GRADER_STATUSES)}
+
+    def put(self, case_id: str, status: str) -> None:
+        for each, case_ids in self._by_status.items():
+            if each == status:
+                case_ids[case_id] = None
+            else:
+                case_ids.pop(case_id, None)
+
+    @property
+    def case_ids(self) -> list[str]:
+        return [case_id for case_ids in self._by_status.values() for case_id in case_ids]
+
+    @property
+    def status(self) -> str:
+        """That of the worst row. It is trusted only once every row is."""
+        worst = next((status for status, case_ids in self._by_status.items() if case_ids), "trusted")
+        return "unverified" if worst == "trusted" and len(self._by_status[worst]) < self._rows else worst
+
+    def lines(self) -> Iterator[Shown]:
+        verified = sum(map(len, self._by_status.values()))
+        hint = "v on the dataset verifies them all." if verified < self._rows else ""
+        yield join(f"{verified:,} of {self._rows:,} rows verified.", (hint, MUTED), between=" ")
+        for status, case_ids in self._by_status.items():
+            if case_ids and status != "trusted":
+                names = ", ".join(case_id.partition("/")[2] for case_id in islice(case_ids, MOST_ROWS_NAMED))
+                yield join(
+                    GRADER[status].text, f"  {len(case_ids):,}: {names}", ", …" * (len(case_ids) > MOST_ROWS_NAMED)
+                )
