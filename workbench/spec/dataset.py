@@ -95,9 +95,14 @@ def _unpack(path: Path, name: str) -> str:
         _refuse(name, f"cannot be unpacked: {error}. Pack it again with gzip.")
 
 
+def _lines(text: str) -> Iterator[str]:
+    """A StringIO would take four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+
+
 def _json_lines(text: str, name: str) -> Iterator[tuple[int, dict[str, str] | str]]:
     """Each line's cells, or what is wrong with it."""
-    for line, written in enumerate(io.StringIO(text, newline=None), 1):
+    for line, written in enumerate(_lines(text), 1):
         if not written.strip():
             continue
         try:
@@ -121,7 +126,7 @@ def _cell(value: object) -> str:
 def _records(text: str, delimiter: str, spaced: bool = False) -> Iterator[tuple[int, list[str] | csv.Error]]:
     """The non-blank records, each with the line that it starts on."""
     csv.field_size_limit(MAX_DATASET_BYTES)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     line = 1
     try:
         for cells in reader:
