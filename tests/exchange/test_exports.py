@@ -117,7 +117,35 @@ def test_markdown_shows_the_gate_and_the_comparison(sessions):
     text = export(sessions, "bad", "markdown", "--baseline", "good")
     assert text.startswith("## bad: ✗ rejected") and "| theme | ✗ regressed | 1/1 | 0/2 |" in text
     assert " `workbench show bad " in text
-    assert "no place for a baseline" in cli(sessions, "export", "bad", "--output", "a.csv", "--baseline", "good").stderr
+
+
+def test_the_formats_made_of_rows_carry_the_comparison(sessions):
+    def written(form):
+        assert "regressed" not in export(sessions, "bad", form)
+        return export(sessions, "bad", form, "--baseline", "good")
+
+    typed = {"baseline": "good", "baseline_scripted": True, "baseline_successes": 1, "baseline_trials": 1}
+    typed["change"] = "regressed"
+    as_text = {name: str(value).lower() for name, value in typed.items()}
+    assert as_text.items() <= next(csv.DictReader(io.StringIO(written("csv")))).items()
+    properties = ElementTree.fromstring(written("junit")).findall("testsuite/properties/property")
+    assert {each.get("name"): each.get("value") for each in properties} == as_text
+    root = json.loads(written("jsonl").splitlines()[0])["attributes"]
+    assert {name: root[f"workbench.{name}"] for name in typed} == typed
+    assert typed.items() <= json.loads(written("atif"))["subagent_trajectories"][0]["extra"]["workbench"].items()
+
+
+def test_a_case_that_the_baseline_lacks_is_not_compared(sessions):
+    store_trials(sessions.root, "other", [trial_of()], failed("no"))
+    [row] = csv.DictReader(io.StringIO(export(sessions, "other", "csv", "--baseline", "good")))
+    assert (row["change"], row["baseline_successes"]) == ("not compared", "")
+
+
+def test_json_says_what_was_written(sessions):
+    path = sessions.root / "a.xml"
+    said = cli_json(sessions, "export", "bad", "--output", path)
+    assert said == {"session": "bad", "format": "junit", "written": [str(path)]} and path.exists()
+    assert cli(sessions, "export", "bad", "--format", "csv", "--output", "-", "--json").exit_code == 2
 
 
 def test_markdown_of_a_large_session_fits_a_comment(folder):

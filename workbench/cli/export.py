@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.options import Place, sandbox_option
-from workbench.cli.output import say
+from workbench.cli.options import Place, json_option, sandbox_option
+from workbench.cli.output import print_json, say
 from workbench.exchange.formats import EXPORT_FORMATS, SUFFIXES
 
 
@@ -16,10 +16,11 @@ from workbench.exchange.formats import EXPORT_FORMATS, SUFFIXES
     "--format", "form", type=click.Choice(list(EXPORT_FORMATS)), help="By default, the output's suffix tells."
 )
 @click.option("--output", required=True, metavar="PATH", help="The file to write, or - for stdout.")
-@click.option("--baseline", metavar="SESSION", help="Show the comparison with this session, in html and markdown.")
+@click.option("--baseline", metavar="SESSION", help="Show the comparison with this session.")
 @sandbox_option
+@json_option
 @click.pass_obj
-def command(place: Place, session: str, form: str | None, output: str, baseline: str | None) -> None:
+def command(place: Place, session: str, form: str | None, output: str, baseline: str | None, as_json: bool) -> None:
     """Write a session as a report, or as data for another tool."""
     from workbench.exchange.exporting import export_to_file, exported
     from workbench.exchange.report import Report
@@ -27,6 +28,8 @@ def command(place: Place, session: str, form: str | None, output: str, baseline:
     form = form or next((each for each, suffix in SUFFIXES.items() if output.lower().endswith(suffix)), None)
     if form is None:
         raise click.UsageError(f"Give --format: one of {', '.join(EXPORT_FORMATS)}.")
+    if as_json and output == "-":
+        raise click.UsageError("--json and --output - both write to stdout. Leave one out.")
     report = Report(place.session(session), place.session(baseline) if baseline else None, place.project)
     if output == "-":
         sys.stdout.buffer.writelines(exported(report, form))
@@ -34,3 +37,5 @@ def command(place: Place, session: str, form: str | None, output: str, baseline:
     else:
         export_to_file(report, form, Path(output))
         say(f"Wrote {output}", err=True)
+        if as_json:
+            print_json({"session": report.session.name, "format": form, "written": [output]})

@@ -5,7 +5,6 @@ from importlib import import_module
 from pathlib import Path
 
 from workbench.errors import WorkbenchError
-from workbench.exchange.formats import COMPARING_FORMATS
 from workbench.exchange.report import Report
 from workbench.models.wire import whole
 from workbench.spec.editing import write_atomically
@@ -16,10 +15,6 @@ _MODULES = {"jsonl": "spans", "csv": "table", "html": "page"}
 
 def exported(report: Report, form: str, lines: bool = False) -> Iterator[bytes]:
     """With `lines`, ATIF has a trajectory on each line."""
-    if report.baseline and form not in COMPARING_FORMATS:
-        raise WorkbenchError(
-            f"{form} has no place for a baseline. Use {' or '.join(COMPARING_FORMATS)}, or leave it out."
-        )
     module = import_module(f"workbench.exchange.exporters.{_MODULES.get(form, form)}")
     write: Callable[[Report], Iterator[str]] = module.write_lines if lines and form == "atif" else module.write
     return (whole(piece).encode() for piece in write(report))

@@ -15,5 +15,3 @@ EXPORT_FORMATS = {
     "atif": "trajectories for Harbor",
 }
 SUFFIXES = {"html": ".html", "markdown": ".md", "junit": ".xml", "csv": ".csv", "jsonl": ".jsonl", "atif": ".json"}
-COMPARING_FORMATS = ("html", "markdown")
-"""Those that can show a baseline."""

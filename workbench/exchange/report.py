@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from workbench.analysis.compare import Comparison, compare
+from workbench.analysis.compare import CaseChange, Comparison, compare_results
 from workbench.analysis.gate import gate
 from workbench.analysis.results import CaseResults, case_results
 from workbench.analysis.statistics import Rate, total
@@ -16,6 +16,7 @@ from workbench.store.records import TrialRow
 from workbench.store.session import Session
 
 MISSING = "This trial was planned, and there is no record of it."
+BASELINE_FIELDS = ("baseline", "baseline_scripted", "baseline_successes", "baseline_trials", "change")
 
 
 @dataclass
@@ -44,9 +45,27 @@ class Report:
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        if isinstance(self.gate, GateReport):
-            return self.gate.comparison
-        return compare(self.baseline, self.session) if self.baseline else None
+        if not self.baseline:
+            return None
+        return compare_results(self.baseline, case_results(self.baseline), self.session, self.results)
+
+    def against_baseline(self, case: str) -> dict[str, object]:
+        """What the formats made of rows add to each of this case's. With no baseline, nothing."""
+        if not self.baseline:
+            return {}
+        compared = self._compared.get(case)
+        values = (
+            self.baseline.name,
+            self.baseline.manifest.scripted,
+            compared and compared.baseline.successes,
+            compared and compared.baseline.planned,
+            compared.change if compared else "not compared",
+        )
+        return dict(zip(BASELINE_FIELDS, values, strict=True))
+
+    @cached_property
+    def _compared(self) -> dict[str, CaseChange]:
+        return {each.case: each for each in self.comparison.cases} if self.comparison else {}
 
     @property
     def labels(self) -> list[str]:

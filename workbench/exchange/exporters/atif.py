@@ -52,7 +52,7 @@ def _trajectories(report: Report) -> Iterator[Json]:
     for case, number, row in report.planned():
         planned = manifest.cases[case]
         ours = {"case": case, "trial": number, "scripted": manifest.scripted}
-        ours |= given(task=planned.task, slices=planned.slices)
+        ours |= given(task=planned.task, slices=planned.slices, **report.against_baseline(case))
         steps, totals = [_remark(MISSING)], {}
         if row:
             trial = report.session.trial(row)

@@ -1,12 +1,13 @@
 """JUnit XML. A failure is the agent's own. An error is a trial that decides nothing: lost, missing or not graded."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import quoteattr
 
 from workbench.analysis.categories import diagnose
 from workbench.analysis.summary import CaseTally, is_failure
 from workbench.exchange.report import MISSING, Report
+from workbench.models.wire import given
 from workbench.store.records import TrialRow
 from workbench.text import one_line, visible
 
@@ -21,6 +22,8 @@ def write(report: Report) -> Iterator[str]:
     yield f"<testsuites {_totals(session.name + mark, tallies.values())}>\n"
     for case, tally in tallies.items():
         yield f"<testsuite {_totals(case + mark, [tally])}>\n"
+        if against := given(**report.against_baseline(case)):
+            yield _properties(against)
         for _, number, row in report.planned(session.plan.slots(case)):
             test = Element("testcase", classname=_text(case), name=_text(f"{case} #{number}{mark}"))
             if row:
@@ -36,6 +39,14 @@ def _totals(name: str, tallies: Collection[CaseTally]) -> str:
     tests, failures = sum(each.planned for each in tallies), sum(each.failures for each in tallies)
     errors = tests - failures - sum(each.successes for each in tallies)
     return f'name={quoteattr(_text(name))} tests="{tests}" failures="{failures}" errors="{errors}" skipped="0"'
+
+
+def _properties(values: Mapping[str, object]) -> str:
+    properties = Element("properties")
+    for name, value in values.items():
+        shown = str(value).lower() if isinstance(value, bool) else str(value)
+        SubElement(properties, "property", name=name, value=_text(shown))
+    return tostring(properties, encoding="unicode") + "\n"
 
 
 def _describe(test: Element, row: TrialRow) -> None:

@@ -34,6 +34,7 @@ def write(report: Report) -> Iterator[str]:
             trial = session.trial(row)
             spans = [_root(root["name"], row, trial), *_steps(trial)]
         spans[0]["attributes"] |= {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": manifest.agent}
+        spans[0]["attributes"] |= given(**{f"workbench.{k}": v for k, v in report.against_baseline(case).items()})
         for index, span in enumerate(spans):
             parent = span.pop("parent", None)
             ids = {"trace_id": trace, "span_id": _digest(trace, index)[:16]}

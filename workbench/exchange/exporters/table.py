@@ -8,7 +8,7 @@ from dataclasses import fields
 
 from workbench.analysis.categories import diagnose
 from workbench.evidence.evidence import Usage
-from workbench.exchange.report import MISSING, Report
+from workbench.exchange.report import BASELINE_FIELDS, MISSING, Report
 from workbench.store.records import TrialRow
 from workbench.text import visible
 
@@ -23,12 +23,13 @@ _COLUMNS = [
 
 def write(report: Report) -> Iterator[str]:
     session, manifest = report.session, report.session.manifest
-    yield "\ufeff" + ",".join(_COLUMNS) + "\r\n"  # Without the mark, Excel does not read it as UTF-8.
+    columns = [*_COLUMNS, *BASELINE_FIELDS] if report.baseline else _COLUMNS
+    yield "\ufeff" + ",".join(columns) + "\r\n"  # Without the mark, Excel does not read it as UTF-8.
     for case, number, row in report.planned():
         cells = {"session": session.name, "agent": manifest.agent, "scripted": manifest.scripted, "case": case}
         cells |= {"trial": number, "slices": " ".join(manifest.cases[case].slices)}
         cells |= _outcome(row) if row else {"run": "missing", "success": False, "reason": MISSING}
-        yield _line(map(cells.get, _COLUMNS))
+        yield _line(map((cells | report.against_baseline(case)).get, columns))
 
 
 def _outcome(row: TrialRow) -> dict[str, object]:

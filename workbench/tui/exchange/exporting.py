@@ -10,7 +10,7 @@ from rich.filesize import decimal
 
 from workbench.errors import WorkbenchError
 from workbench.exchange.exporting import export_to_file
-from workbench.exchange.formats import COMPARING_FORMATS, EXPORT_FORMATS, SUFFIXES
+from workbench.exchange.formats import EXPORT_FORMATS, SUFFIXES
 from workbench.exchange.report import Report
 from workbench.store.catalog import open_session, session_names
 from workbench.tui.exchange.dialogs import while_waiting
@@ -38,7 +38,7 @@ async def export_the_session(app: "WorkbenchApp") -> None:
     )
     if not form:
         return
-    others = [other for other in session_names(app.root) if other != name] if form in COMPARING_FORMATS else []
+    others = [other for other in session_names(app.root) if other != name]
     baseline = await choose(app, "Compare it with", [_NO_BASELINE, *others]) if others else _NO_BASELINE
     if not baseline or not (path := await _ask_path(app, name + SUFFIXES[form])):
         return
