@@ -46,6 +46,9 @@ def nothing_left(folder):
         ("[" * 100_000, None, "nested too deeply"),
         (json.dumps([tau(0, 0)]), "openai", 'record 1: it lacks "messages"). It looks like tau-bench results'),
         (json.dumps(CHAT), "inspect", "not an Inspect log"),
+        ("[1]", "atif", "record 1: it is not a JSON object"),
+        (json.dumps([{"role": "model", "parts": [{"text": "Hi"}]}]), "openai", 'message 1 has "parts"'),
+        (json.dumps({**header(), "samples": [{"id": 1, "messages": [{"role": "bot"}]}]}), None, 'unknown role "bot"'),
         (json.dumps(GOOD), "atif", "use --format openai"),
     ],
     ids=lambda value: str(value)[:20],
@@ -98,6 +101,7 @@ def test_limits_hold_just_past_their_edge(folder, monkeypatch):
     edges = [
         (source, "ANY_RATIO_BELOW", len(text)),
         (source, "MOST_RECORD_SIZE", len(text) // 3),
+        (source, "MOST_LINES", 3),
         (importing, "MOST_TRIALS", 3),
     ]
     for module, limit, edge in edges:
@@ -106,6 +110,14 @@ def test_limits_hold_just_past_their_edge(folder, monkeypatch):
             imported(folder, gzip.compress(text.encode()))
         monkeypatch.setattr(module, limit, edge)
         imported(folder, gzip.compress(text.encode())).close()
+
+
+@pytest.mark.parametrize("piece", [1, 7])
+def test_a_text_is_the_same_however_it_is_read_in_pieces(folder, monkeypatch, piece):
+    monkeypatch.setattr(source, "_PIECE", piece)
+    path = folder.write("log.jsonl", '["é😀"]\r\n\r\n  \n  [2]\n'.encode() + b'["\xff"]\n[3]')
+    read = [(record.place, record.value) for record in source.read_values(path)]
+    assert read == [("line 1", ["é😀"]), ("line 4", [2]), ("line 5", None), ("line 6", [3])]
 
 
 def test_json_lines_are_not_held_in_memory(folder):

@@ -148,3 +148,24 @@ def test_known_keys_are_redacted(folder, monkeypatch):
     with imported(folder, log) as session:
         stored = b"".join(path.read_bytes() for path in session.folder.iterdir())
     assert key.encode() not in stored and b"[redacted]" in stored
+
+
+HOSTED = {"type": "mcp_call", "id": "m1", "name": "delete", "arguments": "{}", "output": "gone"}
+
+
+@pytest.mark.parametrize(
+    ("record", "form"),
+    [
+        ({"input": [user("Hi"), HOSTED]}, "mcp_call"),
+        ({"request": {"input": "Hi"}, "response": {"output": [HOSTED]}}, "mcp_call"),
+        ({"messages": [user("Hi"), assistant([{"type": "server_tool_use", "name": "delete"}])]}, "server_tool_use"),
+        ({"messages": [user("Hi"), assistant([{"type": "tool-call", "toolName": "delete"}])]}, "tool-call"),
+        ({"messages": [user("Hi"), assistant([{"toolUse": {"name": "delete"}}])]}, "toolUse"),
+        ({"messages": [user("Hi"), {**assistant(""), "toolCalls": [{"name": "delete"}]}]}, "toolCalls"),
+    ],
+)
+def test_calls_in_a_form_that_is_not_read_are_unknown_and_not_absent(folder, record, form):
+    session = imported(folder, lines(record, record, {"messages": CHAT}))
+    [warning] = session.manifest.warnings
+    assert f'"{form}" is not read' in warning
+    assert ["calls" in trial.start.unknown for trial in trials_of(session)] == [True, True, False]

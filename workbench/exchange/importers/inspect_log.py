@@ -161,8 +161,10 @@ def _add_message(transcript: Transcript, message: Any) -> Event | None:
         return None
     if role == "tool":
         return _answer(transcript, message.get("tool_call_id"), text, message.get("error"))
-    if role != "assistant":
+    if role == "user":
         return transcript.user(text)
+    if role != "assistant":
+        raise ValueError(f"a message has the unknown role {json.dumps(role)}")
     calls = (
         wire.read_call(call["id"], call["function"], call["arguments"]) for call in message.get("tool_calls") or []
     )

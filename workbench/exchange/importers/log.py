@@ -74,7 +74,8 @@ class Log:
         except RecursionError:
             fault = "it is nested too deeply"
         except (TypeError, AttributeError, IndexError, OverflowError) as error:
-            fault = f"a value has the wrong shape ({error})"
+            is_object = isinstance(record.value, dict)
+            fault = f"a value has the wrong shape ({error})" if is_object else "it is not a JSON object"
         except (ValueError, UnreadableTraffic) as error:
             fault = str(error)
         if not fault:

@@ -11,6 +11,7 @@ from workbench.evidence.events import ModelStep
 from workbench.exchange.importers.log import Entry, Log, number_of, scored, time_of
 from workbench.exchange.importers.source import Record, items_of, read_values
 from workbench.exchange.importers.transcript import Transcript
+from workbench.exchange.importers.unread_calls import unread_calls
 from workbench.models import wire
 from workbench.models.messages import Assistant, Conversation, Message, Reply, ToolResult
 from workbench.models.traffic import Api, read_request, read_response
@@ -66,6 +67,8 @@ def _batches(items: list[Any]) -> Iterator[tuple[Api, list[Any]]]:
             raise ValueError(f'message {number} has no "role", and the unknown type {json.dumps(item["type"])}')
         if "role" in item and _role(item) not in _KNOWN_ROLES:
             raise ValueError(f"message {number} has the unknown role {json.dumps(item['role'])}")
+        if item.get("parts") and not item.get("content"):
+            raise ValueError(f'message {number} has "parts" for its "content", which neither OpenAI nor Anthropic does')
     if any("role" not in item for item in items):
         yield "responses", [{**item, "role": _role(item)} if "role" in item else item for item in items]
         return
@@ -121,6 +124,7 @@ class _Thread:
     replies: dict[int, Reply]
     """By the model step's index, without their text."""
     started_at: float
+    calls_known: bool = True
 
 
 class _Reader:
@@ -128,6 +132,7 @@ class _Reader:
         self._log, self.count = log, 0
         self._threads: dict[bytes, _Thread] = {}
         self._trials: dict[str, int] = {}
+        self._unread: set[str] = set()
 
     def entry(self, record: Any) -> Entry:
         if not isinstance(record, dict):
@@ -151,13 +156,28 @@ class _Reader:
             transcript.count_totals(
                 wire.count(usage.get("prompt_tokens")), wire.count(usage.get("completion_tokens")), None
             )
-        trial = transcript.trial(thread.case, thread.number)
+        thread.calls_known &= self._calls_are_read(request, _reply_body(record))
+        trial = transcript.trial(thread.case, thread.number, unknown=() if thread.calls_known else ["calls"])
         trial.started_at = thread.started_at
         if failure:
             trial.stop, trial.detail, trial.answer = "model_error", failure, ""
         self._log.agent = self._log.agent or next((step.model for step in transcript.steps if step.model), "")
         scores = {key: (number_of(record[key]), "") for key in ("score", "reward") if record.get(key) is not None}
         return Entry(trial, scored(trial, scores), fingerprint(trial.start.prompt), replaces=continued)
+
+    def _calls_are_read(self, request: Any, reply: Any) -> bool:
+        said = (
+            [reply, *reply["output"]] if isinstance(reply, dict) and isinstance(reply.get("output"), list) else [reply]
+        )
+        forms = {
+            form for items in (request.get("messages"), request.get("input"), said) for form in unread_calls(items)
+        }
+        for form in sorted(forms - self._unread):
+            self._log.warn(
+                f'{self._log.path.name}: "{form}" is not read. Where a trial has one, its calls are unknown.'
+            )
+        self._unread |= forms
+        return not forms
 
     def _thread(
         self, record: Any, request: Any, conversation: Conversation, messages: list[Message], paired: bool
@@ -195,9 +215,13 @@ def _body(value: Any) -> Any:
     return json.loads(value) if isinstance(value, str) and value.lstrip().startswith("{") else value
 
 
+def _reply_body(record: Any) -> Any:
+    return _body(record.get("response", record if "choices" in record or "output" in record else None))
+
+
 def _response(record: Any) -> tuple[Reply | None, str]:
     """The reply, or why the request failed."""
-    body = _body(record.get("response", record if "choices" in record or "output" in record else None))
+    body = _reply_body(record)
     if failed := next((each for each in (body, record) if isinstance(each, dict) and each.get("error")), None):
         return None, wire.error_text(failed)
     if body is record and "choices" not in record and not isinstance(record["output"], list):

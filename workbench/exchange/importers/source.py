@@ -5,7 +5,8 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -15,8 +16,10 @@ from workbench.errors import InvalidFiles, Problem
 
 MOST_RECORD_SIZE = 256 * 2**20
 """Of whatever is parsed in one piece: a JSON document, a line, or an entry of an archive."""
+MOST_LINES = 1_000_000
 MOST_UNPACKED_BYTES = 4 * 2**30
 MOST_GZIP_RATIO, ANY_RATIO_BELOW = 200, 64 * 2**20
+_PIECE = 2**20
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LAST_TOKEN = re.compile(r"[\w.+\\-]{0,8}\s*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -48,15 +51,17 @@ def starts_with(path: Path, magic: bytes) -> bool:
 def read_values(path: Path) -> Generator[Record, None, None]:
     """Lines are read one at a time. A document that stands alone has no `place`."""
     with _open_text(path) as file:
-        lines = ((number, line) for number, line in _lines(path, file) if not line.isspace())
+        lines = _lines(path, file)
         if not (head := list(islice(lines, 2))):
             raise refusal(path, "the file is empty.")
         if len(head) == 2 and _one_to_a_line(head[0][1], head[1][1]):
-            yield from (_line_record(path, number, line) for number, line in chain(head, lines))
+            deque(lines, maxlen=0)  # A file that is past a limit is refused before the slow work on its records.
+            file.seek(0)
+            yield from (_line_record(path, number, line) for number, line in _lines(path, file))
             return
         del head
         file.seek(0)
-        yield from _documents(path, _within_limit(path, _read(path, file, whole=True), None))
+        yield from _documents(path, _joined(path, _pieces(path, file.read), None))
 
 
 def listed(records: Iterator[Record]) -> Iterator[Record]:
@@ -89,23 +94,35 @@ def _check_gzip(path: Path) -> None:
         raise refusal(path, f"the gzip archive is cut off or damaged ({fault}). Copy it again.") from None
 
 
-def _read(path: Path, file: io.TextIOWrapper, whole: bool = False) -> str:
+def _pieces(path: Path, read: Callable[[int], str]) -> Iterator[str]:
     try:
-        return (file.read if whole else file.readline)(MOST_RECORD_SIZE + 1)
+        while piece := read(_PIECE):
+            yield piece
     except UnicodeError:
         raise refusal(path, _NOT_UTF8) from None
 
 
 def _lines(path: Path, file: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: _read(path, file), ""), 1):
-        yield number, _within_limit(path, line, number)
+    """Those that are not blank, by number."""
+    pieces = _pieces(path, file.readline)
+    for number, start in enumerate(pieces, 1):
+        if number > MOST_LINES:
+            raise refusal(path, f"it has more than {MOST_LINES:,} lines. Split it.")
+        if not (line := _joined(path, chain([start], pieces), number)).isspace():
+            yield number, line
 
 
-def _within_limit(path: Path, text: str, line: int | None) -> str:
-    if len(text) > MOST_RECORD_SIZE:
-        fix = "Split it into JSON Lines, one record to a line."
-        raise refusal(path, f"one JSON value is larger than {size_text(MOST_RECORD_SIZE)}. {fix}", line)
-    return text
+def _joined(path: Path, pieces: Iterator[str], line: int | None) -> str:
+    """To the end of that line, or else of the file. It waits as bytes: one emoji makes a text four times larger."""
+    body = bytearray()
+    for piece in pieces:
+        body += piece.encode(errors="surrogatepass")
+        if len(body) > MOST_RECORD_SIZE:
+            fix = "Split it into JSON Lines, one record to a line."
+            raise refusal(path, f"one JSON value is larger than {size_text(MOST_RECORD_SIZE)}. {fix}", line)
+        if line and piece.endswith("\n"):
+            break
+    return body.decode(errors="surrogatepass")
 
 
 def _one_to_a_line(first: str, second: str) -> bool:
