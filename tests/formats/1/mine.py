@@ -1,0 +1,2 @@
+def run(trial):
+    return trial.prompt

@@ -1,0 +1,2 @@
+def says_done(evidence):
+    return "Done" in evidence.answer, "the answer must say Done"
