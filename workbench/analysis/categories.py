@@ -35,6 +35,11 @@ class Diagnosis:
     """A person chose the category."""
 
     @property
+    def fits(self) -> bool:
+        """Whether a rule or a person has said whose problem it is."""
+        return self.category != "unknown"
+
+    @property
     def usual_fix(self) -> str:
         return USUAL_FIX.get(self.category, "A category of your team's own.")
 

@@ -29,6 +29,7 @@ from workbench.verify.calibration_run import add_label
 Why = Literal["awaits a person", "the judge gave no verdict", "uncalibrated judge", "spot check"]
 WHYS: tuple[Why, ...] = get_args(Why)
 LONGEST_NOTE = 2000
+SHUFFLED_TURNS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +43,10 @@ class ReviewItem:
 
 
 def review_queue(project: Project, session: Session) -> list[ReviewItem]:
-    """What blocks a grade comes first. A judge's passes and fails then take turns, as calibration needs both.
+    """What blocks a grade comes first. A judge's passes and fails then come about equally often, as calibration
+    needs both, in an order that does not give its verdict away. Repeated answers come last.
 
-    Repeated answers come last. A trial whose oracle has changed is left out until it is regraded.
+    A trial whose oracle has changed is left out until it is regraded.
     """
     turns: Counter[tuple[str, str, str]] = Counter()
     seen: set[int] = set()
@@ -55,7 +57,8 @@ def review_queue(project: Project, session: Session) -> list[ReviewItem]:
         seen.add(answer)
         turns[kind := (row.grade.oracle, result.name, result.status)] += not repeat
         if item:
-            ranked.append(((WHYS.index(item.why), repeat, turns[kind]), item))
+            turn = turns[kind] + SHUFFLED_TURNS * _share(row.case, row.number, result.name, row.answer)
+            ranked.append(((WHYS.index(item.why), repeat, turn if result.kind == "judge" else turns[kind]), item))
     return [item for _, item in sorted(ranked, key=itemgetter(0))]
 
 
@@ -118,6 +121,7 @@ def _results(project: Project, session: Session) -> Iterator[tuple[TrialRow, Che
     """Each result that a person could decide, with an item where that is wanted."""
     calibrations: dict[tuple[str, str], Calibration] = {}
     oracles: dict[tuple[str, str], Oracle | None] = {}
+    began = session.manifest.created.timestamp()
     for row in chain(session.superseded(), session.rows()):
         results = [each for each in row.grade.checks if each.kind in ("human", "judge")]
         if row.stop in LOST_STOPS:  # It will be run again, but what it did may have been unsafe.
@@ -138,14 +142,14 @@ def _results(project: Project, session: Session) -> Iterator[tuple[TrialRow, Che
                     why = "the judge gave no verdict"
                 elif not calibrations[key].calibrated:
                     why = "uncalibrated judge"
-                elif _draw(session, row, check) < project.settings.calibration.spot_checks:
+                elif _share(began, row.case, row.number, check.name) < project.settings.calibration.spot_checks:
                     why = "spot check"
                 else:
                     why = None
             yield row, result, ReviewItem(row, oracle, check, result, why) if why else None
 
 
-def _draw(session: Session, row: TrialRow, check: RubricCheck) -> float:
+def _share(*seed: object) -> float:
     """From 0 to 1, and the same on every machine."""
-    digest = fingerprint(session.manifest.created.timestamp(), row.case, row.number, check.name)
+    digest = fingerprint(*seed)
     return int(digest, 16) / (1 << 4 * len(digest))

@@ -35,7 +35,8 @@ async def test_from_the_worst_slice_to_where_two_trials_part_and_on_to_the_gate(
         await pilot.press("escape", "escape")
         await see(pilot, "▸tag:ports")
         await pilot.press("a")
-        await see(pilot, "The gate's reasons", "below min_success", "port #1 · 3 of 3 failed", "→ ")
+        await see(pilot, "The gate's reasons", "below min_success", "port #1 · 3 of 3 failed (theme")
+        assert "`workbench" not in await see(pilot, "→ Enter opens the trial")
         await click(pilot, "evidence")
         await see(pilot, "Evidence matrix", "✗ 0/3", "theme only", "outcome", "Not covered", "safety: no required")
         await pilot.press("enter")
@@ -71,6 +72,20 @@ async def test_swapping_dropping_and_choosing_the_sessions(regressed):
         await see(pilot, "The baseline")
         await type_text(pilot, "old\n")
         await see(pilot, "old → new", "✓ comparable")
+
+
+@pytest.fixture
+def long_named(regressed):
+    for name in ("baseline-1225-133141", "candidate-1225-133208"):
+        run_session(regressed, "old", trials=5, name=name).close()
+    return regressed
+
+
+async def test_long_names_leave_room_for_the_bars_and_keep_their_ends(long_named):
+    async with open_app(long_named.root) as pilot:
+        await pilot.press("4")
+        screen = await see(pilot, "release allowed", "3141 ━━━━━━ 100% 10/10", "3208 ━━━━━━ 100% 10/10")
+        assert screen.splitlines()[0].endswith("133208")
 
 
 async def test_it_follows_new_sessions_and_edits(folder):

@@ -8,6 +8,7 @@ from tests.support.projects import DARK, answer, write
 from tests.support.runs import run_session
 from tests.support.screen import open_app, see, see_no, type_text
 from workbench.analysis.categories import current_user
+from workbench.analysis.review import review_queue
 from workbench.store.catalog import open_session
 
 
@@ -48,11 +49,14 @@ async def test_through_the_queue_until_the_judge_is_calibrated(folder, judge):
 async def test_a_disagreement_can_be_read_and_probes_are_asked_about_first(folder, judge):
     async with open_app(folder.root) as pilot:
         await pilot.press("V")
-        await see(pilot, "Review 1 of 24", "Please 1")
+        place = 1
+        while not (polite := re.search(r"Please \d+", await see(pilot, f"Review {place} of 24"))):
+            await pilot.press("s")
+            place += 1
         await pilot.press("f")
         await see(pilot, "The judge disagrees", "I read it", "false passes  1/1")
         await pilot.press("d")
-        await see(pilot, "Disagreements", "judge: ✓ pass", "Please 1")
+        await see(pilot, "Disagreements", "judge: ✓ pass", polite[0])
         await pilot.press("escape", "c")
         await see(pilot, "costs money")
         await pilot.press("n")
@@ -80,6 +84,22 @@ async def test_verdicts_typed_ahead_skipped_and_changed(awaiting):
         await see(pilot, "✗ rejected", "1 to review")
     with open_session(awaiting.root, "a") as session:
         assert [row.grade.status for row in session.rows()] == ["passed", "pending", "failed"]
+
+
+async def test_a_verdict_typed_before_a_slow_queue_opens_is_not_lost(awaiting, monkeypatch):
+    """The queue opens only once the time for which other keys are held has run out."""
+    monkeypatch.setattr("workbench.tui.keyboard._LONGEST_HOLD", 0)
+    async with open_app(awaiting.root) as pilot:
+        await type_text(pilot, "Vpf")
+        await see(pilot, "Review 3 of 3", "2 decided")
+
+
+def test_the_order_does_not_give_the_judges_verdict_away(folder, judge):
+    with open_session(folder.root, "a") as session:
+        verdicts = "".join(item.result.status[0] for item in review_queue(folder.load(), session))
+    pairs = {verdicts[at : at + 2] for at in range(0, 14, 2)}
+    assert pairs & {"pp", "ff"}
+    assert verdicts[:20].count("f") >= 5
 
 
 async def test_the_queue_with_no_session(folder):

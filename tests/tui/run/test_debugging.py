@@ -28,8 +28,11 @@ async def test_break_edit_continue_rewind_and_fork(folder):
             pilot, "‖ Paused · break on write_file", f"content: {MOVED}", "Workspace if it goes on", "e edit call"
         )
         await press(pilot, "e")
-        await see(pilot, "Arguments of write_file")
-        pilot.app.screen.query_one("CodeArea").text = json.dumps(write(DARK)["args"])
+        await see(pilot, "Edit write_file", "▸content")
+        await press(pilot, "enter")
+        await see(pilot, "content of write_file", f"1  {MOVED}")
+        await press(pilot, "end", *["backspace"] * len("8080}"))
+        await type_text(pilot, "3000}")
         await press(pilot, "ctrl+s")
         await see(pilot, f"content: {DARK}", "✎ you edited")
         await press(pilot, "c")
@@ -45,6 +48,24 @@ async def test_break_edit_continue_rewind_and_fork(folder):
         await type_text(pilot, "2\n")
         await press(pilot, "enter")
         await see(pilot, "fork of #1 at step 1", "2 ✓ completed   ✗ failed", "1 ↳ read_file", "2 write_file")
+
+
+async def test_all_of_a_calls_arguments_are_edited_as_json(folder):
+    folder.theme()
+    folder.script("mover", write(MOVED), answer())
+    async with open_app(folder.root) as pilot:
+        await run_once(pilot, "D")
+        await see(pilot, "‖ Paused")
+        await press(pilot, "e")
+        await type_text(pilot, "all as\n")
+        await see(pilot, "Arguments of write_file")
+        area = pilot.app.screen.query_one("CodeArea")
+        area.text = "[]"
+        await press(pilot, "ctrl+s")
+        await see(pilot, "Arguments are a JSON object")
+        area.text = json.dumps(write(DARK)["args"])
+        await press(pilot, "ctrl+s")
+        await see(pilot, f"content: {DARK}", "✎ you edited")
 
 
 async def test_a_condition_is_checked_as_it_is_typed_and_stops_only_its_trial(demo):

@@ -30,7 +30,7 @@ async def test_failures_are_filtered_grouped_and_put_in_a_teams_own_category(ran
         await press(pilot, "l")
         await type_text(pilot, "another\n")
         await type_text(pilot, "Retrieval\n")
-        await see(pilot, "✗ no    retrieval", "Category: retrieval (corrected)")
+        await see(pilot, "✗ no    retrieval", "Category: retrieval, as corrected")
         await press(pilot, "m")
         await see(pilot, "retrieval 1 · orchestration 1", "flaky: theme", "/port")
         await press(pilot, "j")
@@ -39,6 +39,24 @@ async def test_failures_are_filtered_grouped_and_put_in_a_teams_own_category(ran
         await see(pilot, "Steps · theme #3")
         await press(pilot, "escape")
         await see(pilot, "Trials · demo")
+
+
+async def test_a_failure_that_no_category_fits_says_what_failed(ran):
+    async with open_app(ran.root, size=(140, 40)) as pilot:
+        await pilot.app.tab.open_session("demo", "theme", 2)
+        screen = await see(pilot, "✗ no    theme only: /port", "Category: none fits")
+        assert "unknown" not in screen
+        await press(pilot, "j")
+        await see(pilot, "Category: orchestration, from the stop.")
+
+
+async def test_the_next_run_is_of_the_case_whose_session_was_opened(ran):
+    ran.theme("another")
+    async with open_app(ran.root) as pilot:
+        await see(pilot, "next: another")
+        await press(pilot, "o")
+        await type_text(pilot, "demo\n")
+        await see(pilot, "Steps · theme #1", "next: theme")
 
 
 async def test_one_key_keeps_a_trial_as_a_sample(ran):

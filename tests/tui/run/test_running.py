@@ -1,7 +1,11 @@
 """Starting, watching, cancelling and reopening sessions."""
 
 import asyncio
+import signal
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -70,7 +74,13 @@ async def test_steps_and_files_show_while_it_runs_and_a_cancelled_session_resume
         await see(pilot, "! unfinished", "3 ! cancelled", "success 0/3", "u resume")
         held.set()
         await press(pilot, "u")
-        assert "unfinished" not in await see(pilot, "success 3/3", "attempt 2")
+        assert "unfinished" not in await see(pilot, "success 3/3", "attempt 2 of 2")
+        await press(pilot, "h")
+        await see(pilot, "attempt 1 of 2, since replaced", "! cancelled", "▸1 ✓ completed")
+        await press(pilot, "j")
+        await see(pilot, "Steps · theme #2", "attempt 2 of 2")
+        await press(pilot, "h", "h")
+        await see_no(pilot, "! cancelled")
         await until(pilot, lambda: not pilot.app.tab.runner)
         [database] = folder.root.glob("sessions/*/evidence.db*")
         assert database.read_bytes()[18] == 1, "it is left as one file, which opens from a read-only folder"
@@ -159,7 +169,7 @@ async def test_a_file_that_a_program_writes_shows_while_it_runs(folder):
     folder.agent("sh", kind="command", command=["sh", "-c", "mkdir out; echo halfway > out/log.txt; sleep 60"])
     async with open_app(folder.root, size=(140, 40)) as pilot:
         await press(pilot, "r")
-        await see(pilot, "● running 0/3", "out/", "log.txt new", "+halfway")
+        await see(pilot, "● running 0/3", "out/", "log.txt new", "+halfway", "Workspace now", "Checks at step 0")
         await press(pilot, "x")
         await see(pilot, "3 ! cancelled")
 
@@ -181,3 +191,27 @@ async def test_quitting_while_paused_asks_and_keeps_the_evidence(folder):
     with open_session(folder.root, session_names(folder.root)[0]) as session:
         assert outcomes(session) == [("cancelled", "failed")] * 3
         assert [call.tool for call in session.trial(session.row("theme", 1)).calls] == ["read_file"]
+
+
+HUNG_UP_WHILE_PAUSED = """
+import asyncio, pathlib, signal, sys
+from tests.support.screen import open_app, press, see
+
+async def main():
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    async with open_app(pathlib.Path(sys.argv[1])) as pilot:
+        await press(pilot, "D")
+        await see(pilot, "1 ‖ paused", "2 ‖ paused", "3 ‖ paused")
+        signal.raise_signal(signal.SIGHUP)
+
+asyncio.run(main())
+"""
+
+
+def test_closing_the_terminal_while_paused_cancels_the_trials(folder):
+    folder.theme()
+    folder.script("demo", READ, answer())
+    command = [sys.executable, "-c", HUNG_UP_WHILE_PAUSED, str(folder.root)]
+    assert subprocess.run(command, cwd=Path(__file__).parents[3], check=False).returncode == -signal.SIGHUP
+    with open_session(folder.root, session_names(folder.root)[0]) as session:
+        assert outcomes(session) == [("cancelled", "failed")] * 3

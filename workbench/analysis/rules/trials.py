@@ -52,7 +52,8 @@ def failure_reasons(release: Release) -> Iterator[Reason]:
     fix = f"Read the trial with {show}, mend the agent, and run a new session."
     for case, number in below:
         tally, diagnosis = release.results[case].tally, diagnose(session.row(case, number))
-        cause = f" ({diagnosis.category}: {one_line(diagnosis.evidence, LONGEST_DETAIL)})" if diagnosis else ""
+        category = f"{diagnosis.category}: " if diagnosis and diagnosis.fits else ""
+        cause = f" ({category}{one_line(diagnosis.evidence, LONGEST_DETAIL)})" if diagnosis else ""
         detail = f"{tally.failures:,} of {tally.planned:,} failed{cause}"
         yield Reason("rejected", "min_success", title, fix, case, number, detail)
 

@@ -10,7 +10,7 @@ from textual.containers import Horizontal
 from workbench.analysis.care import Care
 from workbench.tui.compare.changes import Cases, Slices, Variables
 from workbench.tui.compare.figures import Figures
-from workbench.tui.compare.headline import ROOMY_WIDTH, Headline
+from workbench.tui.compare.headline import ROOMY_WIDTH, Headline, short_name
 from workbench.tui.compare.release import Evidence, Reasons, Upkeep
 from workbench.tui.compare.sheet import Blank, Lead, Sheet
 from workbench.tui.compare.standing import Standing
@@ -23,6 +23,8 @@ from workbench.tui.tab import Tab
 
 SECTIONS = {"slices": "s", "cases": "c", "variables": "v", "metrics": "m", "gate": "a", "evidence": "d", "suite": "u"}
 """Each with its key, which is a letter of its name."""
+_BESIDE_NAMES = 42
+"""The cells of the top line that the tabs and the arrow take."""
 _NO_SESSION = (
     "May this change ship? There is no session yet.\n\n"
     "Run the agent as it is, make your change, and run it again: 3 opens the Run tab, where A runs every case.\n\n"
@@ -103,7 +105,9 @@ class Board(Tab):
 
     def context(self) -> Shown:
         standing = self.standing or Standing()
-        return join(standing.baseline_name or "", standing.candidate_name or "", between=" → ")
+        names = [name for name in (standing.baseline_name, standing.candidate_name) if name]
+        room = max((self.app.size.width - _BESIDE_NAMES) // max(len(names), 1), 8)
+        return join(*(short_name(name, room) for name in names), between=" → ")
 
     def draw_headline(self) -> None:
         standing = self.standing or Standing()

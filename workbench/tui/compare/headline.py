@@ -15,7 +15,7 @@ from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.status import VERDICT
 from workbench.tui.kit.text import ACCENT, BAD, GOOD, INFO, MUTED, SPECIAL, WARN, Shown, bar, fit, join, safe
 
-ROOMY_WIDTH, MOST_WARNINGS = 90, 3
+ROOMY_WIDTH, MOST_WARNINGS, SHORTEST_BAR = 90, 3, 6
 _DIRECTIONS = {"worse": BAD, "better": GOOD}
 
 
@@ -29,7 +29,7 @@ def scripted_label(sides: list[Side]) -> Text:
     return safe(f"{whose}scripted" * any(scripted), SPECIAL)
 
 
-def _shortened(name: str, width: int) -> str:
+def short_name(name: str, width: int) -> str:
     """Sessions of one agent differ at the end of their names, so the middle goes."""
     tail = min(width // 2, 6)
     return name if len(name) <= width else f"{name[: width - tail - 1]}…{name[-tail:]}"
@@ -107,11 +107,12 @@ class Headline(Pane):
         summary, sides, roomy = side.summary, self._standing.sides, self._roomy
         rate = Rate(summary.successes, summary.planned)
         counts = max(len(str(Rate(each.summary.successes, each.summary.planned))) for each in sides)
-        names = min(max(len(each.session) for each in sides), 28 if roomy else max(self.size.width - 36 - counts, 6))
-        cells = 20 if roomy else min(self.size.width - 34 - counts - names, 10)
+        room = self.size.width - 34 - counts
+        names = min(max(len(each.session) for each in sides), 28 if roomy else max(room - SHORTEST_BAR, 6))
+        cells = 20 if roomy else min(room - names, 10)
         return join(
             fit(safe(role, MUTED), 9),
-            fit(safe(_shortened(side.session, names), "bold"), names),
+            fit(safe(short_name(side.session, names), "bold"), names),
             rate_bar(rate, cells) if cells >= 4 else fit(percent(rate.value), 5, True),
             fit(str(rate), counts, True),
             (f"({'95%: ' * roomy}{span(summary.interval)})", MUTED),

@@ -20,7 +20,28 @@ _SOURCES = {
     "person": "person",
     "the agent's own words": "own words",
 }
+_IN_PLACE_OF_COMMANDS = {
+    "verify": "Enter opens the Grader tab. Settle what it finds.",
+    "calibrate": "Enter opens the review queue. Give verdicts there, and press c to calibrate the judge.",
+    "review": "Enter opens the review queue. Give your verdicts there.",
+    "show": "Enter opens the trial. Mend the agent, and run a new session.",
+    "run --resume": "Enter opens the session, where u resumes it.",
+    "regrade": "Enter opens the session, where ctrl+r regrades it. No agent needs to run.",
+}
 _Line = Variation | Reason | list[Reason]
+
+
+def _next_here(reason: Reason) -> str:
+    """The reason's next step, by keys where they do what its command does."""
+    if reason.rule == "baseline":  # Its commands are about the other session.
+        return reason.next
+    if "--baseline BASE" in reason.next:
+        return "Press b to choose a baseline."
+    for command, keys in _IN_PLACE_OF_COMMANDS.items():
+        if f"`workbench {command}" in reason.next:
+            first, then, _ = reason.next.partition(", then run `")
+            return f"{first}. {keys}" if then else keys
+    return reason.next
 
 
 class Reasons(Sheet[_Line]):
@@ -58,7 +79,7 @@ class Reasons(Sheet[_Line]):
         mark = safe("note", MUTED) if first.verdict == "accepted" else VERDICT[first.verdict].text
         yield join(mark, first.place if item is first else first.title, between=" · ")
         if first.next:
-            yield next_step(first.next)
+            yield next_step(_next_here(first))
         if item is first:
             yield first.detail
         elif any(about := [": ".join(filter(None, (each.place, each.detail))) for each in group[:MOST_NAMED]]):

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from workbench.analysis.categories import diagnose
+from workbench.analysis.categories import Diagnosis, diagnose
 from workbench.evidence.events import Event, ToolCall
 from workbench.grading.grade import Grade
 from workbench.running.debugger import Pause
 from workbench.store.records import TrialRow
 from workbench.text import as_text
 from workbench.tui.kit.status import GRADE, STOP
-from workbench.tui.kit.text import BAD, INFO, MUTED, SPECIAL, WARN, join, safe
+from workbench.tui.kit.text import BAD, INFO, MUTED, SPECIAL, WARN, Shown, join, safe
+from workbench.tui.run.trace import brief
 
 MOST_SHOWN_CHARACTERS = 50_000
 _WORST_FIRST = {"failed": 0, "error": 1, "pending": 2, "passed": 3}
@@ -48,10 +49,23 @@ def ending_lines(row: TrialRow, roomy: bool) -> Iterator[Text]:
     if row.answer or not row.stop:
         yield from [*gap, join(("Answer: ", MUTED), shortened(row.answer) or ("none", MUTED))]
     if (row.graded or row.stop) and (diagnosis := diagnose(row)):
-        corrected = " (corrected)" if diagnosis.corrected else ""
-        yield from [*gap, join(("Category: ", MUTED), (diagnosis.category, SPECIAL), (corrected, MUTED))]
-        yield join(("Evidence: ", MUTED), shortened(diagnosis.evidence))
-        yield safe(diagnosis.usual_fix, MUTED)
+        yield from [*gap, join(("Category: ", MUTED), _category_text(row, diagnosis))]
+
+
+def _category_text(row: TrialRow, diagnosis: Diagnosis) -> Text:
+    """Its evidence is a line above, so it is only named."""
+    if not diagnosis.fits:
+        return safe("none fits. Press l to give it one." if row.grade.status == "failed" else "none yet.", MUTED)
+    cited = (f'"{check.name}"' for check in row.grade.checks if diagnosis.evidence.startswith(f"{check.name}: "))
+    source = "as corrected" if diagnosis.corrected else f"from {next(cited, 'the stop' if row.stop else 'the grade')}"
+    return join((diagnosis.category, SPECIAL), (f", {source}. {diagnosis.usual_fix}", MUTED))
+
+
+def cause_text(row: TrialRow) -> Shown:
+    """For a list: a failure's category or, where none fits, what failed."""
+    if not row.graded or (diagnosis := diagnose(row)) is None:
+        return ""
+    return diagnosis.category if diagnosis.fits else safe(brief(diagnosis.evidence), MUTED)
 
 
 def call_lines(tool: str, args: object) -> Iterator[Text]:

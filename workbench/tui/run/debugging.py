@@ -1,7 +1,6 @@
 """Breakpoints, and what a person can do with a trial that is paused."""
 
 import asyncio
-import json
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,7 @@ from workbench.tui.kit.editor import edit_text
 from workbench.tui.kit.messages import spawn, toast
 from workbench.tui.kit.rows import Column, Row
 from workbench.tui.kit.text import WARN, Shown, safe
+from workbench.tui.run.arguments import edit_arguments, typed_json
 from workbench.tui.run.dialogs import ApprovalDialog
 from workbench.tui.run.launching import Launching
 
@@ -27,21 +27,6 @@ _CONDITION_HINT = (
     "CEL over the coming call's tool and args, and all that an expr check can read, such as: "
     'tool == "write_file" && args.content.contains("8080"). Leave it empty for none.'
 )
-
-
-def _json(text: str) -> Any:
-    try:
-        return json.loads(text, parse_constant=_refuse)
-    except (ValueError, RecursionError) as error:
-        raise WorkbenchError(f"This is not JSON: {error}") from None
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"JSON has no {constant}")
-
-
-def _not_arguments(text: str) -> str:
-    return "" if isinstance(_json(text), dict) else "Arguments are a JSON object, in braces."
 
 
 class Debugging(Launching):
@@ -194,19 +179,15 @@ class Debugging(Launching):
     async def edit_call(self) -> None:
         pause = self._paused()
         assert pause.request
-        args = pause.request.args
-        given = args if isinstance(args, str) else json.dumps(args, ensure_ascii=False, indent=2)
-        title, hint = f"Arguments of {pause.request.tool}", "The trial stays paused, and is marked as assisted."
-        text = await edit_text(self, title, given, filename="args.json", hint=hint, validate=_not_arguments)
-        if text is not None and text != given:
-            self._debugger.edit(pause, _json(text))
+        if (args := await edit_arguments(self, pause.request.tool, pause.request.args)) is not None:
+            self._debugger.edit(pause, args)
 
     async def give_result(self) -> None:
         pause, hint = self._paused(), "JSON, or else plain text. The tool does not run."
         if (text := await edit_text(self, "Result in place of the tool's", "", hint=hint)) is not None:
             result = text
             with suppress(WorkbenchError):
-                result = _json(text)
+                result = typed_json(text)
             self._debugger.answer_for_tool(pause, Outcome(result))
 
     async def give_error(self) -> None:

@@ -174,6 +174,15 @@ class Finding(Watching):
         self.steps.rows.move_to(row)
         toast(self, f"Match {rows.index(row) + 1:,} of {len(rows):,}. The key ; goes to the next.")
 
+    def has_attempts(self) -> bool:
+        return self.planned is not None and self.planned.attempts > 1
+
+    def earlier_attempt(self) -> None:
+        """From the first, back to the latest."""
+        assert self.planned and self.planned.row
+        self.attempt = self.planned.row.attempt - 1 or None
+        self.redraw()
+
     def rewind(self) -> None:
         self._wind(-1)
 

@@ -20,8 +20,10 @@ from workbench.tui.kit.messages import in_thread, toast
 from workbench.tui.kit.rows import Column, Row
 from workbench.tui.kit.status import GRADE, run_mark
 from workbench.tui.kit.text import MUTED, safe
+from workbench.tui.run.checks import cause_text
 from workbench.tui.run.dialogs import Field, Form, SampleDialog, ask_number
 from workbench.tui.run.launching import Launching
+from workbench.tui.run.summary import category_name
 from workbench.tui.run.view import SessionView
 
 MOST_OFFERED_TRIALS = 2_000
@@ -131,7 +133,7 @@ class Keeping(Launching):
                 "No other trial of this session has ended. The Compare tab pairs those of two sessions."
             )
         unlike = next((row for row in others if row.success != this.success), others[0])
-        columns = (Column("trial", flex=1), Column("run", 15), Column("grade", 9), Column("category", 14))
+        columns = (Column("trial", flex=1), Column("run", 15), Column("grade", 9), Column("cause", flex=1))
         title = f"Beside {this.case} #{this.number}"
         if (
             other := await choose(self, title, others, _trial_row, columns=columns, current=unlike)
@@ -150,7 +152,9 @@ class Keeping(Launching):
         ]
 
         def line(name: str) -> Row:
-            return name, safe(USUAL_FIX.get(name, "" if name == _UNDO else "A category of your team's own."), MUTED)
+            return category_name(name), safe(
+                USUAL_FIX.get(name, "" if name == _UNDO else "A category of your team's own."), MUTED
+            )
 
         columns = (Column(width=max(map(len, options))), Column(flex=1))
         name = await choose(self, "Category", options, line, columns=columns, current=category_of(row))
@@ -193,4 +197,4 @@ class Keeping(Launching):
 
 def _trial_row(row: TrialRow) -> Row:
     run = run_mark(row.stop)
-    return f"{row.case} #{row.number}", run.text, GRADE[row.grade.status].text, category_of(row) or ""
+    return f"{row.case} #{row.number}", run.text, GRADE[row.grade.status].text, cause_text(row)

@@ -188,6 +188,7 @@ class Launching(Watching):
         run, earlier = runner.run, self.view.session.folder if self.view else None
         with reporting(self):
             self.show_session(SessionView(run.folder, run.manifest))
+        self.follow_with_cases()
         self.focus_trials()
         try:
             await runner.finish()

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from workbench.evidence.events import Change
 from workbench.evidence.files import with_changes
+from workbench.grading.grade import Grade
 from workbench.running.debugger import Pause
 from workbench.spec.loaded import Oracle
 from workbench.tui.kit.pane import Pane
@@ -30,6 +31,20 @@ def _would_write(pause: Pause | None) -> dict[str, bytes]:
     return {}
 
 
+def _without_reasons(why: str, grade: Grade | None) -> str:
+    """Each check's reason stands just below."""
+    for check in grade.checks if grade else ():
+        why = why.removesuffix(f": {check.reason}")
+    return why
+
+
+def _attempt_text(planned: Planned) -> Text:
+    if planned.row is None or planned.attempts == 1:
+        return Text()
+    text = f"attempt {planned.row.attempt} of {planned.attempts}"
+    return safe(text, MUTED) if planned.row.attempt == planned.attempts else safe(f"{text}, since replaced", WARN)
+
+
 class MomentPanes:
     def __init__(self) -> None:
         self.steps, self.workspace, self.detail = StepsPane(), WorkspacePane(), DetailPane()
@@ -50,8 +65,11 @@ class MomentPanes:
             self._show_checks(None, "Checks", "", [])
             return
         event = trace.event_at(row)
-        when = f"at step {trace.step_at(row):,}" if event else "at the end" if planned.row else "now"
+        # Only this app's own run tells of files as they change, and those are graded once they are a step.
+        at_step, live = f"at step {trace.step_at(row):,}", None if event else planned.live
+        when = "at the end" if planned.row and not event else "now" if live else at_step
         self._show_files(trace, planned, when)
+        when = at_step if live and live.files is not None else when
         grade = self.steps.grade_at(row)
         heading = f"Checks {when}" if oracle or event is None else f"Step {trace.step_at(row):,}"
         title = join(heading, GRADE[grade.status].text if grade else "", between=" · ")
@@ -59,14 +77,14 @@ class MomentPanes:
         if event is None and planned.pause:
             title, lines = safe(f"‖ Paused · {planned.pause.reason}", WARN), [*pause_lines(planned.pause)]
         if self.suspicion and self.suspicion[:2] == (trace, row):
-            lines.append(join(("Likely cause: ", WARN), self.suspicion[2]))
+            lines.append(join(("Likely cause: ", WARN), _without_reasons(self.suspicion[2], grade)))
         if event is None and planned.row:
             lines += ending_lines(planned.row, self.roomy)
         else:
             if event and (said := list(step_lines(event, with_calls=oracle is None))):
                 lines += [*said, Text()] if self.roomy else said
             lines += check_lines(grade, self.roomy) if grade else [safe("Grading…" if oracle else NO_ORACLE, MUTED)]
-        labels = join(*trial_labels(planned.row), between=" · ") if planned.row else ""
+        labels = join(*trial_labels(planned.row), _attempt_text(planned), between=" · ") if planned.row else ""
         if planned.live and trace.assisted:
             labels = safe("assisted", WARN)
         self._show_checks((trace, event and row), title, labels, lines)

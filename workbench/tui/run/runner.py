@@ -1,6 +1,8 @@
 """A run on a thread of its own, with what the screen needs to know of it."""
 
 import asyncio
+import signal
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +13,8 @@ from workbench.running.debugger import Breakpoints, Debugger
 from workbench.running.run import Run
 from workbench.running.updates import TrialGraded, TrialMoved, TrialStarted, TrialStored, Update, WorkspaceSeen
 from workbench.spec.project import Project
+
+LONGEST_WIND_DOWN = 15.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,7 @@ class Runner:
         self.debugger = Debugger(self._grading, breakpoints, wake, stepping)
         self._wake = wake
         self._live: dict[int, Live] = {}
+        self._ended = threading.Event()
 
     @property
     def live(self) -> dict[int, Live]:
@@ -40,14 +45,29 @@ class Runner:
 
     async def finish(self) -> None:
         """Runs it to its end, and raises what it raises."""
+        fatal = [each for each in (signal.SIGHUP, signal.SIGTERM) if signal.getsignal(each) == signal.SIG_DFL]
+        for each in fatal:
+            signal.signal(each, self._wind_down)
         try:
             await asyncio.to_thread(self._execute)
         finally:
+            for each in fatal:
+                signal.signal(each, signal.SIG_DFL)
             self.run.cancel()  # If the app is going down, the thread must not be left waiting for a person.
 
     def _execute(self) -> None:
-        with self._grading:
-            asyncio.run(self.run.execute(self._hear, self.debugger))
+        try:
+            with self._grading:
+                asyncio.run(self.run.execute(self._hear, self.debugger))
+        finally:
+            self._ended.set()
+
+    def _wind_down(self, number: int, _frame: object) -> None:
+        """A closed terminal cancels the run as quitting does. The screen is gone, so this does not go back to it."""
+        self.run.cancel()
+        self._ended.wait(LONGEST_WIND_DOWN)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
 
     def _hear(self, update: Update) -> None:
         slot, trial = update.slot, update.trial

@@ -74,6 +74,11 @@ def short_matrix(summary: Summary) -> Iterator[Text]:
         yield join(fit(safe(run, MUTED), 9), *cells, join((" │ ", MUTED), ending))
 
 
+def category_name(category: str) -> str:
+    """Beside a grade, "unknown" would read as if the grade were."""
+    return "no category" if category == "unknown" else category
+
+
 def failure_groups(folder: Path) -> list[FailureGroup]:
     with Session(folder) as session:
         return group_failures(session.rows())
@@ -93,7 +98,7 @@ class SummaryDialog(Dialog[FailureGroup]):
     def __init__(self, title: Shown, about: list[Text], summary: Summary, groups: list[FailureGroup]) -> None:
         super().__init__(title, classes="large")
         self._groups = groups
-        categories = [f"{name} {count:,}" for name, count in count_categories(groups).items()]
+        categories = [f"{category_name(name)} {count:,}" for name, count in count_categories(groups).items()]
         flaky = safe(f"flaky: {', '.join(summary.flaky[:20])}" if summary.flaky else "", WARN)
         *matrix, _, success = matrix_lines(summary)
         lines = [*matrix, join(success, flaky, between=" · "), join(*categories, between=" · "), *about]
@@ -109,7 +114,7 @@ class SummaryDialog(Dialog[FailureGroup]):
 
     def _line(self, index: int) -> Row:
         group = self._groups[index]
-        return f"{group.trials:,}", group.diagnosis.category, group.diagnosis.evidence
+        return f"{group.trials:,}", category_name(group.diagnosis.category), group.diagnosis.evidence
 
     def on_row_list_highlighted(self) -> None:
         if self._list.cursor is not None:

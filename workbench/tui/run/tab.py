@@ -21,7 +21,7 @@ from workbench.tui.run.view import SessionView
 
 _PAUSED = (
     ("c", "continue", "Paused: go on to the next breakpoint.", "go_on", "cannot_go_on"),
-    ("e", "edit call", "Paused: edit the call's arguments.", "edit_call", "cannot_edit"),
+    ("e", "edit call", "Paused: edit one of the call's texts, or all its arguments.", "edit_call", "cannot_edit"),
     ("y", "approve", "Paused: approve the call, whatever the case says.", "approve", "cannot_approve"),
     ("d", "deny", "Paused: deny the call.", "deny", "cannot_deny"),
     ("i", "result", "Paused: give a result in place of the tool's.", "give_result", "cannot_give_result"),
@@ -42,6 +42,7 @@ class RunTab(Debugging, Keeping, Finding):
         Action("escape", "show all", "Clear the filter on the trials.", "clear_filter", when="can_clear_filter"),
         Action("r", "run", "Run the marked cases, or else the chosen one.", "run_cases", "busy"),
         Action("w", "why", "Go to the step that most likely broke the trial.", "go_to_cause", "no_cause"),
+        Action("h", "attempts", "Show the attempt before, of a resumed trial.", "earlier_attempt", when="has_attempts"),
         Action("left [", "rewind", "Show the trial one step earlier.", "rewind", "no_steps"),
         Action("right ]", "forward", "Show the trial one step later.", "wind_on", "no_steps", bar=False),
         Action("z", "trace", "Open the spans, and the detail of this step.", "show_trace", "no_steps"),

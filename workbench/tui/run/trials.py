@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from rich.text import Text
 from textual.app import ComposeResult
 
-from workbench.analysis.categories import category_of
 from workbench.analysis.metrics import duration
 from workbench.errors import WorkbenchError
 from workbench.store.manifest import Manifest
@@ -16,6 +15,7 @@ from workbench.tui.kit.pane import Pane
 from workbench.tui.kit.rows import Column, Row, RowList
 from workbench.tui.kit.status import GRADE, RUN, SUCCESS, run_mark
 from workbench.tui.kit.text import ACCENT, BAD, INFO, MUTED, SPECIAL, WARN, Shown, join, safe
+from workbench.tui.run.checks import cause_text
 from workbench.tui.run.summary import short_matrix
 from workbench.tui.run.trace import brief
 from workbench.tui.run.view import Planned, SessionView
@@ -48,7 +48,7 @@ def trial_labels(row: TrialRow, short: bool = False) -> list[Text]:
     labels = [safe("assisted", WARN)] if row.assisted else []
     if row.imported_score is not None:
         labels.append(safe(f"{'scored' if short else 'original score'} {row.imported_score:g}", INFO))
-    return [*labels, safe(f"attempt {row.attempt}", MUTED)] if row.attempt > 1 and not short else labels
+    return labels
 
 
 class TrialsPane(Pane):
@@ -59,7 +59,7 @@ class TrialsPane(Pane):
         self.rows, self.matrix = RowList(), Note()
         self._view: SessionView | None = None
         self._slots: Sequence[int] = ()
-        self._widest_case = 0
+        self._widest_case, self._most_trials = 0, 1
 
     def compose(self) -> ComposeResult:
         yield self.rows
@@ -74,6 +74,7 @@ class TrialsPane(Pane):
         if view is not self._view:
             several = view and len(view.plan.cases) > 1
             self._widest_case = max(4, *(len(case) for case in view.plan.cases[-1000:])) if view and several else 0
+            self._most_trials = max((case.trials for case in view.manifest.cases.values()), default=1) if view else 1
         self._view, self._slots = view, slots
         self._lay_out()
         self.rows.show(len(slots), self._line, bisect_left(slots, slot or 0))
@@ -97,14 +98,13 @@ class TrialsPane(Pane):
 
     def _lay_out(self) -> None:
         roomy = self.size.width >= 70
-        most = max((case.trials for case in self._view.manifest.cases.values()), default=1) if self._view else 1
         self.rows.columns = [
             *([Column("case", min(self._widest_case, 24 if roomy else 10))] if self._widest_case else []),
-            Column("#", len(str(most)), right=True),
+            Column("#", len(str(self._most_trials)), right=True),
             Column("run", 15 if roomy else 13),
             Column("grade", 9),
             Column("success", 7),
-            Column("category", flex=1),
+            Column("cause", flex=1),
             *([Column("took", 8, right=True)] if self.size.width - self._widest_case >= 64 else []),
         ]
 
@@ -120,7 +120,7 @@ class TrialsPane(Pane):
             # Cases mostly differ at the end, as the rows of a dataset do.
             start.insert(0, planned.case if len(planned.case) <= room else f"…{planned.case[1 - room :]}")
         if row := planned.row:
-            remarks = join(*trial_labels(row, short=True), (row.graded and category_of(row)) or "", between=" · ")
+            remarks = join(*trial_labels(row, short=True), cause_text(row), between=" · ")
             took = safe("?" if row.usage.seconds is None else duration(row.usage.seconds), MUTED)
             return [*start, GRADE[row.grade.status].text, SUCCESS[row.success].text, remarks, took]
         return [*start, "", "", safe(brief(doing(planned)), MUTED)]

@@ -32,6 +32,8 @@ class Planned:
     live: Live | None = None
     """Only for a trial that this app is running."""
     pause: Pause | None = None
+    attempts: int = 1
+    """How many have ended, or 1 while none has. `row` may be of an earlier one."""
 
     @property
     def label(self) -> str:
@@ -84,7 +86,8 @@ class SessionView:
         """This costs more the more cases there are, so while trials stream in it gets only a share of the time."""
         began = time.thread_time()
         self.summary, self._summed = summarise(self.session), revision
-        self.lost = sum(count.trials for count in self.session.counts() if count.stop in LOST_STOPS)
+        stopped = any(run == "error" for run, _ in self.summary.matrix)
+        self.lost = stopped and any(count.stop in LOST_STOPS for count in self.session.counts())
         self._next_sum = time.monotonic() + (time.thread_time() - began) / SHARE_FOR_SUMS
 
     @property
@@ -95,15 +98,20 @@ class SessionView:
     def resumable(self) -> bool:
         return not self.running and self.manifest.kind != "import" and bool(self.summary.unfinished or self.lost)
 
-    def at(self, slot: int) -> Planned:
+    def at(self, slot: int, attempt: int | None = None) -> Planned:
+        """By default, with its latest attempt."""
         case, number = self.plan.at(slot)
         if live := self.live.get(slot):
             pause = self.pauses.get(slot)
             return Planned(slot, case, number, "paused" if pause else "running", live=live, pause=pause)
         if slot in self._unended:
             return Planned(slot, case, number, "running" if self.running else "cut off")
-        row = self._row(slot)
-        return Planned(slot, case, number, "ended" if row else "queued" if self.running else "not run", row)
+        if (latest := self._row(slot)) is None:
+            return Planned(slot, case, number, "queued" if self.running else "not run")
+        row = (
+            next((row for row in self.session.attempts(slot) if row.attempt == attempt), latest) if attempt else latest
+        )
+        return Planned(slot, case, number, "ended", row, attempts=latest.attempt)
 
     def trial(self, planned: Planned) -> Trial | None:
         """One that has not ended is the same object from call to call, with more events."""

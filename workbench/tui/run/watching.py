@@ -58,6 +58,8 @@ class Watching(Tab):
         self.runner: Runner | None = None
         self.planned: Planned | None = None
         """The chosen trial."""
+        self.attempt: int | None = None
+        """An earlier attempt at it, if one is in view."""
         self.trials, self.moment = TrialsPane(), MomentPanes()
         self.steps = self.moment.steps
         self.welcome, self._matrix = TextView(), TextView()
@@ -115,6 +117,7 @@ class Watching(Tab):
         if step is not None and self.steps.trace:
             self.steps.rows.move_to(self.steps.trace.row_of_step(step))
             self.redraw()
+        self.follow_with_cases()
         self.focus_trials()
 
     def focus_trials(self) -> None:
@@ -134,7 +137,7 @@ class Watching(Tab):
     def go_to(self, slot: int) -> None:
         self.trials.go_to(range(slot, slot + 1))
         self.redraw()
-        self._follow_with_cases()
+        self.follow_with_cases()
 
     def session_opened(self) -> None:
         """Another session is in view, or none."""
@@ -169,7 +172,7 @@ class Watching(Tab):
     def on_row_list_highlighted(self, message: RowList.Highlighted) -> None:
         if message.rows is self.trials.rows and self.trials.slot != (self.planned and self.planned.slot):
             self.redraw()
-            self._follow_with_cases()
+            self.follow_with_cases()
         elif message.rows is self.steps.rows:
             self.moment.show(self.planned, self.oracle)
 
@@ -228,7 +231,9 @@ class Watching(Tab):
             self._matrix.show(matrix_lines(view.summary))
             self.cases.set_notes(case_notes(view.summary))
         slot = self.trials.slot
-        self.planned = None if slot is None else view.at(slot)
+        if (view, slot) != self._followed_trial[:2]:
+            self.attempt = None
+        self.planned = None if slot is None else view.at(slot, self.attempt)
         self._follow_trial(view, self.planned)
         self._warnings = list(self._grader_warnings())
         self.trials.redraw(view, self.filter_text(), self._warnings)
@@ -272,7 +277,7 @@ class Watching(Tab):
             if self.cases.status_of(self.planned.case) not in ("trusted", "unverified"):
                 yield safe("grader not trusted", WARN)
 
-    def _follow_with_cases(self) -> None:
+    def follow_with_cases(self) -> None:
         """The other tabs, and the next run, are about the case whose trial is in view."""
         if self.display and self.planned and (file_id := self.planned.case.partition("/")[0]) != self.cases.entry_id:
             self.cases.select(file_id)

@@ -1,0 +1,61 @@
+"""Editing a paused call's arguments: one text as it is, with nothing to escape, or all of them as JSON."""
+
+import json
+from typing import Any
+
+from textual.dom import DOMNode
+
+from workbench.errors import WorkbenchError
+from workbench.tui.kit.dialogs import choose
+from workbench.tui.kit.editor import edit_text
+from workbench.tui.kit.rows import Column, Row
+from workbench.tui.kit.text import MUTED, safe
+
+_HINT = "The trial stays paused, and is marked as assisted."
+
+
+def typed_json(text: str) -> Any:
+    try:
+        return json.loads(text, parse_constant=_refuse)
+    except (ValueError, RecursionError) as error:
+        raise WorkbenchError(f"This is not JSON: {error}") from None
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"JSON has no {constant}")
+
+
+def _not_arguments(text: str) -> str:
+    return "" if isinstance(typed_json(text), dict) else "Arguments are a JSON object, in braces."
+
+
+async def edit_arguments(node: DOMNode, tool: str, args: Any) -> dict[str, Any] | None:
+    """None if the person gave up, or changed nothing."""
+    names = [name for name, value in args.items() if isinstance(value, str)] if isinstance(args, dict) else []
+    if not names:
+        return await _edit_as_json(node, tool, args)
+
+    def row(index: int) -> Row:
+        if index == len(names):
+            return "all as JSON", safe(json.dumps(args, ensure_ascii=False), MUTED)
+        return names[index], args[names[index]]
+
+    longest = max(range(len(names)), key=lambda index: len(args[names[index]]))
+    columns = (Column(width=14), Column(flex=1))
+    index = await choose(node, f"Edit {tool}", range(len(names) + 1), row, columns=columns, current=longest)
+    if index is None:
+        return None
+    return await (_edit_as_json(node, tool, args) if index == len(names) else _edit_one(node, tool, args, names[index]))
+
+
+async def _edit_one(node: DOMNode, tool: str, args: dict[str, Any], name: str) -> dict[str, Any] | None:
+    filename = str(args.get("path", "")) if name == "content" else ""
+    text = await edit_text(node, f"{name} of {tool}", args[name], filename=filename, hint=_HINT)
+    return None if text in (None, args[name]) else {**args, name: text}
+
+
+async def _edit_as_json(node: DOMNode, tool: str, args: Any) -> dict[str, Any] | None:
+    given = args if isinstance(args, str) else json.dumps(args, ensure_ascii=False, indent=2)
+    title = f"Arguments of {tool}"
+    text = await edit_text(node, title, given, filename="args.json", hint=_HINT, validate=_not_arguments)
+    return None if text is None or text == given else dict(typed_json(text))
