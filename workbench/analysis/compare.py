@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from workbench.analysis.metrics import Figures, figures, points, soft_rates, span
+from workbench.analysis.metrics import METRICS, Figures, figures, points, soft_rates, span
 from workbench.analysis.results import CaseResults, Mark, case_results
 from workbench.analysis.statistics import NEGLIGIBLE, Difference, Direction, Rate, paired_difference, total
 from workbench.analysis.summary import CaseTally, Summary, summarise
@@ -30,6 +30,11 @@ class Side:
     @property
     def label(self) -> str:
         return f"{self.session} (scripted)" if self.scripted else self.session
+
+    def shown(self, figure: str) -> str:
+        metric = METRICS[figure]
+        has_none = metric.denominator == "successes" and not self.summary.successes
+        return "no success" if has_none else metric.shown(self.figures[figure])
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,16 +103,10 @@ def _figure_rows(*sides: Side) -> Iterator[list[str]]:
         yield [f"pass^{k}", *(percent(chances[k]) for chances in every)]
     for name in sides[0].figures:
         if name != "automatic_rate" or any(side.figures[name] != side.summary.success_rate for side in sides):
-            yield [METRICS[name].label, *(_figure(side, name) for side in sides)]
+            yield [METRICS[name].label, *(side.shown(name) for side in sides)]
     for name in sorted({name for side in sides for name in side.soft_checks}):
         rates = (side.soft_checks.get(name) for side in sides)
         yield [one_line(f"soft: {name}", 24), *(f"{_bar(rate)} {rate}" if rate else "unknown" for rate in rates)]
-
-
-def _figure(side: Side, name: str) -> str:
-    metric = METRICS[name]
-    has_none = metric.denominator == "successes" and not side.summary.successes
-    return "no success" if has_none else metric.shown(side.figures[name])
 
 
 def _print_cases(cases: list[CaseChange]) -> None:

@@ -85,7 +85,7 @@ def comparison_tables(comparison: Comparison) -> Iterator[Table]:
     labels = [side.label for side in sides]
     rows = [["success", *(share(Rate(side.summary.successes, side.summary.planned)) for side in sides)]]
     for metric in (METRICS[name] for name in _FIGURES if any(side.figures[name] is not None for side in sides)):
-        rows.append([metric.label, *(metric.shown(side.figures[metric.name]) for side in sides)])
+        rows.append([metric.label, *(side.shown(metric.name) for side in sides)])
     yield Table("Side by side", ["", *labels], rows)
     changed = (each for each in comparison.cases if each.change not in ("passing", "failing"))
     rows = [[each.case, marked(each.change), str(each.baseline.rate), str(each.candidate.rate)] for each in changed]
