@@ -1,5 +1,6 @@
 """An edit of one of a project's files: checked before it is saved, and merged with what changed on disk meanwhile."""
 
+import threading
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -31,6 +32,8 @@ class Revision:
         self.root, self.name = root, name
         self._body = read_if_there(root / name)
         self._opened = self._file()
+        self._sound: str | None = None
+        self._checking = threading.Lock()
 
     @property
     def text(self) -> str:
@@ -48,8 +51,12 @@ class Revision:
 
     def problems(self, text: str) -> list[Problem]:
         """What would be wrong in this file, and what it would newly break in others."""
-        found = self._problems({self.name: text})
-        return [each for each in found if each.file == self.name or each not in self._problems_before]
+        # Saving follows the check of the last keystroke, which for a large dataset is too slow to do twice.
+        with self._checking:
+            found = [] if text == self._sound else self._problems({self.name: text})
+            found = [each for each in found if each.file == self.name or each not in self._problems_before]
+            self._sound = None if found else text
+            return found
 
     def save(self, text: str, summary: str) -> Saved:
         if (latest := Revision(self.root, self.name))._body != self._body:

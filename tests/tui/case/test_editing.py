@@ -226,7 +226,7 @@ async def test_a_model_agent_is_added_with_the_mouse(folder, case_file):
         await see(pilot, "The agent's name")
         await type_text(pilot, "本地\n")
         await click(pilot, "A model in the built-in")
-        await see(pilot, 'New agent "本地"', "▸model")
+        await see(pilot, 'New agent "本地"', "▸model", "Still to fill in: model.")
         await type_text(pilot, "\nqwen")
         await click(pilot, "more: top_p")  # A click elsewhere takes what was typed.
         await click(pilot, "stop ", times=2)

@@ -168,3 +168,22 @@ async def test_a_file_that_the_agent_creates_is_one_key_away_and_buttons_take_on
         await click(pilot, "Save case  ✓ trusted")
         await see(pilot, 'Created the case "case"')
     assert folder.load().case("case").oracle.spec.checks[0].rows == [{"name": "李雷", "age": "30"}]
+
+
+async def test_a_change_of_state_and_its_call_become_a_trusted_case(folder):
+    async with open_app(folder.root) as pilot:
+        await press(pilot, "n")
+        await see(pilot, "What is the agent told?")
+        await type_text(pilot, "Refund order A1.\n")
+        await click(pilot, "state   none", times=2)
+        await see(pilot, "The state at the start")
+        await type_text(pilot, '{"refunds": []}')
+        await press(pilot, "ctrl+s", "enter")
+        await see(pilot, "The state · the right result")
+        await press(pilot, "end", "left", "left", "7", "ctrl+s")
+        await click(pilot, "+ a tool call")
+        assert "approval" not in await see(pilot, "Still to fill in: tool.")
+        await type_text(pilot, "\nrefund.create\n")
+        await press(pilot, "ctrl+s")
+        await click(pilot, "Propose the checks")
+        await see(pilot, "Save refund  ✓ trusted", "/refunds gains 7", "It calls refund.create")

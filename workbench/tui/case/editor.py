@@ -18,7 +18,7 @@ from workbench.tui.case.form import Form, blank
 from workbench.tui.case.outline import Item
 from workbench.tui.case.shapes import ABSENT, field_at, part, with_part, without
 from workbench.tui.case.subject import FileSubject, Known
-from workbench.tui.case.values import json_text, read_object, text_in
+from workbench.tui.case.values import object_text, read_object, text_in
 from workbench.tui.kit.dialogs import ask
 from workbench.tui.kit.editor import edit_text
 
@@ -107,7 +107,7 @@ class Editor:
         async def keep(edited: str) -> bool:
             return await subject.keep(self._node, with_part(keys, ("state",), read_object(edited) or ABSENT))
 
-        hint, text = field_at(subject.model, keys, ("state",)).help, json_text(keys.get("state", {}))
+        hint, text = field_at(subject.model, keys, ("state",)).help, object_text(keys.get("state", {}))
         await edit_text(self._node, "State", text, filename="state.json", hint=hint, validate=read_object, keep=keep)
 
     async def _edit_plain_file(self, name: str) -> None:

@@ -24,14 +24,14 @@ from workbench.tui.case.outline import MOST_FILES_LISTED
 from workbench.tui.case.previews import call_preview, call_text, state_diff
 from workbench.tui.case.result import ResultSheet
 from workbench.tui.case.review import Made
-from workbench.tui.case.values import file_preview, file_summary, json_preview, json_text, read_object, summary
+from workbench.tui.case.values import file_preview, file_summary, json_preview, object_text, read_object, summary
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.dialogs import Dialog, Note, confirm
 from workbench.tui.kit.editor import CodeArea, edit_text
 from workbench.tui.kit.messages import in_thread
 from workbench.tui.kit.text import MUTED, safe
 
-_STATE = "Trusted data outside the workspace, as JSON. Only tools reach it."
+_STATE = 'Trusted data outside the workspace, as JSON, such as {"refunds": []}. Only tools reach it.'
 
 
 class _PromptArea(CodeArea):
@@ -234,7 +234,9 @@ class Example(ResultSheet):
     async def _edit_state(self, name: str) -> None:
         value = self.state if getattr(self, name) is None else getattr(self, name)
         title = "The state at the start" if name == "state" else "The state · the right result"
-        text = await edit_text(self, title, json_text(value), filename="state.json", hint=_STATE, validate=read_object)
+        text = await edit_text(
+            self, title, object_text(value), filename="state.json", hint=_STATE, validate=read_object
+        )
         if text is not None:
             self.setter(name, "right_state" if name == "state" else "go")(read_object(text))
 

@@ -25,7 +25,7 @@ from workbench.tui.kit.checking import Checker
 from workbench.tui.kit.dialogs import choose
 from workbench.tui.kit.editor import edit_text
 from workbench.tui.kit.rows import Column
-from workbench.tui.kit.text import BAD, GOOD, MUTED, safe
+from workbench.tui.kit.text import BAD, GOOD, MUTED, WARN, safe
 
 _LONGEST_INLINE = 120
 
@@ -65,19 +65,25 @@ class Form(Sheet[Keys]):
         super().__init__(title, start or self._first(path))
         self._checker = Checker(self, subject.problems, self._checked)
         self._is_new = keys is not None
+        self._is_saving = False
         self._problems: list[Problem] = []
         self._unfolded: set[KeyPath] = {start} - {()}
 
     def _field_at(self, path: KeyPath) -> Field:
         return field_at(self._subject.model, self._keys, path)
 
-    def _first(self, path: KeyPath) -> KeyPath:
-        """Where the cursor starts on a page: at the first field that must still be filled in."""
+    def _fields(self, path: KeyPath) -> list[Field]:
         value = part(self._keys, *path)
         model = self._field_at(path).shape.model_for(value)
-        fields = list(fields_of(model, value)) if model else []
-        missing = [field for field in fields if field.required and part(value, field.key) is ABSENT]
-        return (*path, (missing or fields)[0].key) if fields else ()
+        return list(fields_of(model, value)) if model else []
+
+    def _missing(self, path: KeyPath) -> list[Field]:
+        return [each for each in self._fields(path) if each.required and part(self._keys, *path, each.key) is ABSENT]
+
+    def _first(self, path: KeyPath) -> KeyPath:
+        """Where the cursor starts on a page: at the first field that must still be filled in."""
+        fields = self._missing(path) or self._fields(path)
+        return (*path, fields[0].key) if fields else ()
 
     def lines(self) -> Iterator[Line]:
         here = self._field_at(self._path)
@@ -143,6 +149,10 @@ class Form(Sheet[Keys]):
 
     def _show_problems(self) -> None:
         """That of the highlighted field comes first. Lines are left out, since the text is not written yet."""
+        missing = {spell((*self._path, each.key)): each.key for each in self._missing(self._path)}
+        if missing and all(each.key in missing for each in self._problems):
+            self.say(safe(f"Still to fill in: {', '.join(missing.values())}.", WARN))
+            return
         at = spell(self._current) if self._current else "?"
         inside = spell(self._top)
         texts = [
@@ -297,5 +307,17 @@ class Form(Sheet[Keys]):
             self.answer(self._keys)
 
     async def save(self) -> None:
-        if self.end_typing() and (not (self.touched or self._is_new) or await self._subject.keep(self, self._keys)):
-            self.answer(self._keys)
+        if self._is_saving or not self.end_typing():
+            return
+        self._is_saving = True
+        self.say(safe("Saving…", MUTED))
+        try:
+            if not (self.touched or self._is_new) or await self._subject.keep(self, self._keys):
+                self.answer(self._keys)
+        finally:
+            self._is_saving = False
+            self._checker.check(self._keys)
+
+    def is_browsing(self) -> bool:
+        """What was changed during a slow save would be lost."""
+        return super().is_browsing() and not self._is_saving

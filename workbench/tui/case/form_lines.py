@@ -15,8 +15,8 @@ from workbench.tui.case.shapes import ABSENT, Field, Shape, fields_of, part
 from workbench.tui.case.values import highlighted, json_preview, summary
 from workbench.tui.kit.text import BAD, GOOD, MUTED, WARN, Shown, join, safe
 
-FIELDS_AT_FIRST = 7
-"""These are always shown, as are those that are written or required. The others are folded into one line."""
+MOST_FIELDS_UNFOLDED, FIELDS_AT_FIRST = 12, 7
+"""Of a longer form, only the first fields and those that are written or required show. The rest are one line."""
 _HOW = {
     "json": 'Type JSON, such as 3, true, "3" or [1, 2]. A plain word is text.',
     "list": "In the list, a adds an item, and J and K move one.",
@@ -47,7 +47,7 @@ class Page:
                 matters = index < FIELDS_AT_FIRST or field.required or part(self.value, field.key) is not ABSENT
                 path = (*self.path, field.key)
                 asked_for = self.path in unfolded or path in unfolded
-                if matters or asked_for or len(fields) <= FIELDS_AT_FIRST + 2 or self._faults(path):
+                if matters or asked_for or len(fields) <= MOST_FIELDS_UNFOLDED or self._faults(path):
                     entries.append((field.key, field))
                 else:
                     folded.append(field.key)

@@ -4,14 +4,15 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
+from pydantic import Field
+
 from workbench.authoring.draft import Draft
 from workbench.authoring.saving import Saved, require_free_id
 from workbench.errors import WorkbenchError
 from workbench.evidence.evidence import Call
 from workbench.evidence.files import Files, kind_of_change, with_changes
 from workbench.evidence.samples import call_keys
-from workbench.spec.base import workspace_path
-from workbench.spec.oracle import SampleCall
+from workbench.spec.base import Json, JsonTable, Spec, Words, workspace_path
 from workbench.spec.project import Project
 from workbench.tui.case.editor import path_fault
 from workbench.tui.case.form import Form
@@ -28,6 +29,14 @@ from workbench.tui.kit.text import ACCENT, BAD, GOOD, MUTED, Shown, safe
 
 _ANSWER = "The whole right answer, such as a number or a word. With phrases below, it is only an example."
 _PHRASE = "A phrase that the answer must hold, such as an amount. The rest of the answer is then free."
+
+
+class _WantedCall(Spec):
+    json_keys = ("args", "result")
+
+    tool: Words = Field(description="The tool's name.")
+    args: JsonTable = Field({}, description="The arguments that it must be given.")
+    result: Json = Field(None, description="What the tool answers.")
 
 
 class ResultSheet(Sheet[Made]):
@@ -183,11 +192,10 @@ class ResultSheet(Sheet[Made]):
             self.changed(then or ("after", path))
 
     async def edit_call(self, call: Call | None, tools: Sequence[str]) -> Call | None:
-        subject = Subject(
-            SampleCall, call_keys(Call(call.tool, call.args, call.result)) if call else {}, Known({"tool": tools})
-        )
+        given = call_keys(Call(call.tool, call.args, call.result)) if call else {}
+        subject = Subject(_WantedCall, given, Known({"tool": tools}))
         start = ("args",) if call else ("tool",)
         if keys := await Form("A call that should be made", subject, start=start).ask(self):
-            edited = SampleCall.model_validate(keys)
+            edited = _WantedCall.model_validate(keys)
             return Call(edited.tool, edited.args, edited.result)
         return None

@@ -62,6 +62,11 @@ def read_json(text: str) -> Any:
         raise WorkbenchError(f"Not valid JSON: {error}.") from None
 
 
+def object_text(value: Any) -> str:
+    """An empty object is no text, so that one can be typed or pasted straight in."""
+    return "" if value == {} else json_text(value)
+
+
 def read_object(text: str) -> dict[str, Any]:
     if not isinstance(value := read_json(text.strip() or "{}"), dict):
         raise WorkbenchError('It must be a JSON object, such as {"refunds": []}.')

@@ -24,7 +24,7 @@ from workbench.text import visible
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.checking import Checker
 from workbench.tui.kit.dialogs import Dialog, Note, Validate, complaint, confirm
-from workbench.tui.kit.text import BAD, Shown, safe
+from workbench.tui.kit.text import BAD, MUTED, Shown, safe
 
 LONGEST_EDITED_TEXT = 500_000
 _TYPING_PAUSE = 0.25
@@ -133,8 +133,19 @@ class _Edit(Dialog[str]):
         self._area.replace(typed, *self._area.selection, maintain_selection_offset=False)
 
     async def save(self) -> None:
-        if await self._keep(self._text) if self._keep else self._check():
+        if self._area.read_only:
+            return
+        if await self._kept(self._keep) if self._keep else self._check():
             self.answer(self._text)
+
+    async def _kept(self, keep: Keep) -> bool:
+        self._area.read_only = True  # What was typed during a slow save would be lost.
+        self._note.show(safe("Saving…", MUTED))
+        try:
+            return await keep(self._text)
+        finally:
+            self._area.read_only = False
+            self._checker.check(self._text)
 
     async def leave(self) -> None:
         if self._text == self._given or await confirm(self, "Unsaved changes", "Discard what you typed?", "discard"):
