@@ -59,6 +59,11 @@ class Criterion:
     """The case and number of the first trial that failed it."""
 
     @property
+    def places(self) -> str:
+        """What it reads, in words. Nobody knows what a Python check reads, so that is `all`."""
+        return " ".join("all" if place == "unknown" else place for place in self.reads)
+
+    @property
     def result(self) -> Status:
         """Pending until every planned trial has passed it, or one has not."""
         if self.results["failed"] or self.results["error"]:
@@ -113,6 +118,15 @@ def grouped(reasons: Sequence[Reason]) -> list[list[Reason]]:
     for reason in reasons:
         groups.setdefault((reason.verdict, reason.title, reason.next), []).append(reason)
     return list(groups.values())
+
+
+def uncovered_places(gaps: Sequence[Gap]) -> dict[str, list[str]]:
+    """By place, the oracles that leave it out on purpose."""
+    places: dict[str, list[str]] = {}
+    for gap in gaps:
+        if gap.oracle and gap.kind == "not covered":
+            places.setdefault(gap.what, []).append(gap.oracle)
+    return places
 
 
 def some_of(names: Sequence[str]) -> str:

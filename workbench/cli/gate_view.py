@@ -3,7 +3,16 @@
 import sys
 from shutil import get_terminal_size
 
-from workbench.analysis.verdicts import MOST_NAMED, Criterion, Gap, GateReport, Reason, grouped, some_of
+from workbench.analysis.verdicts import (
+    MOST_NAMED,
+    Criterion,
+    Gap,
+    GateReport,
+    Reason,
+    grouped,
+    some_of,
+    uncovered_places,
+)
 from workbench.cli.compare_view import print_results
 from workbench.cli.output import heading, paragraph, print_table, say, status, styled
 from workbench.text import counted, one_line
@@ -75,7 +84,7 @@ def _cells(criterion: Criterion) -> list[str]:
         one_line(f"{criterion.oracle}: {criterion.name}", 40) + ("" if criterion.required else " (soft)"),
         criterion.layer,
         criterion.source,
-        f"{counted(len(criterion.cases), 'case')}, {one_line(' '.join(criterion.reads).replace('unknown', 'all'), 20)}",
+        f"{counted(len(criterion.cases), 'case')}, {one_line(criterion.places, 20)}",
         criterion.freshness,
         styled(f"{result} {criterion.results['passed']:,}/{criterion.planned:,}", result.colour),
     ]
@@ -84,13 +93,8 @@ def _cells(criterion: Criterion) -> list[str]:
 def _print_gaps(gaps: list[Gap], most: int) -> None:
     layers = ", ".join(gap.what for gap in gaps if not gap.oracle)
     lines = [f"layers with no required check: {layers}"] if layers else []
-    places: dict[str, list[str]] = {}
-    for gap in gaps:
-        if gap.kind == "waived":
-            lines.append(f"{gap.oracle}: {gap.what} is waived: {gap.why}")
-        elif gap.oracle:
-            places.setdefault(gap.what, []).append(gap.oracle)
-    lines += [f"{place}, in {some_of(oracles)}" for place, oracles in places.items()]
+    lines += [f"{gap.oracle}: {gap.what} is waived: {gap.why}" for gap in gaps if gap.kind == "waived"]
+    lines += [f"{place}, in {some_of(oracles)}" for place, oracles in uncovered_places(gaps).items()]
     if lines:
         heading("Not covered")
     for line in lines[:most]:

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 
 from workbench.analysis.care import Advice, Care, Floor
 from workbench.analysis.metrics import percent
-from workbench.analysis.verdicts import MOST_NAMED, Criterion, Gap, GateReport, Reason, Variation, grouped, some_of
+from workbench.analysis.verdicts import (
+    MOST_NAMED,
+    Criterion,
+    Gap,
+    GateReport,
+    Reason,
+    Variation,
+    grouped,
+    some_of,
+    uncovered_places,
+)
 from workbench.text import counted
 from workbench.tui.compare.sheet import Lead, Sheet, next_step
 from workbench.tui.kit.rows import Column, Row
@@ -140,7 +150,7 @@ class Evidence(Sheet[Criterion]):
 
 
 def _scope(criterion: Criterion) -> str:
-    return f"{counted(len(criterion.cases), 'case')}, {' '.join(criterion.reads).replace('unknown', 'all')}"
+    return f"{counted(len(criterion.cases), 'case')}, {criterion.places}"
 
 
 def _freshness(criterion: Criterion) -> Shown:
@@ -148,13 +158,10 @@ def _freshness(criterion: Criterion) -> Shown:
 
 
 def _gap_lines(gaps: list[Gap]) -> Iterator[Shown]:
-    places: dict[str, list[str]] = {}
     for gap in gaps:
         if not gap.oracle:
             yield join((gap.what, WARN), (": no required check", MUTED))
-        elif gap.kind == "not covered":
-            places.setdefault(gap.what, []).append(gap.oracle)
-    for place, oracles in places.items():
+    for place, oracles in uncovered_places(gaps).items():
         yield join((place, WARN), (f" in {some_of(oracles)}", MUTED))
     for gap in gaps:
         if gap.kind == "waived":
