@@ -26,7 +26,6 @@ from workbench.spec.writing import dumps
 from workbench.verify.result import Verification
 from workbench.verify.verifier import verify_cases
 
-Proposal = Draft
 Example = tuple[str, Expectation, Evidence]
 _PART_WORDS = {
     "answer": "what the agent says",
@@ -47,7 +46,7 @@ def propose(
     *,
     phrases: Sequence[str] = (),
     never: Sequence[str] = (),
-) -> Proposal:
+) -> Draft:
     """`after_files` and `after_state` are whole, and None means unchanged. An empty `answer` is not judged.
 
     The answer must be `answer` or, given `phrases`, only hold those. `calls` must be made, in order, and the tools in
@@ -111,7 +110,7 @@ def propose_oracle(
     phrases: Sequence[str] = (),
     never: Sequence[str] = (),
     examples: Sequence[Example] = (),
-) -> Proposal:
+) -> Draft:
     """The draft with a new oracle. `examples` are more samples for it, such as the trial that went wrong."""
     _require_inside(right.files)
     phrases = [phrase.strip() for phrase in phrases if phrase.strip()]
@@ -157,7 +156,7 @@ def propose_oracle(
     )
 
 
-def verify_proposal(project: Project, case_id: str, proposal: Proposal) -> Verification:
+def verify_proposal(project: Project, case_id: str, proposal: Draft) -> Verification:
     """Verifies it in a temporary project. Raises InvalidFiles where it would not load."""
     with temporary_folder() as root:
         require_free_id(root, case_id)
@@ -167,7 +166,7 @@ def verify_proposal(project: Project, case_id: str, proposal: Proposal) -> Verif
         return verification
 
 
-def save_proposal(root: Path, case_id: str, proposal: Proposal) -> Saved:
+def save_proposal(root: Path, case_id: str, proposal: Draft) -> Saved:
     """Writes a proposal, or a draft that is not confirmed yet. Nothing is left behind if it does not load."""
     require_free_id(root, case_id, "cases", "oracles")
     saved = save_files(root, proposal.files(case_id), f'created the case "{case_id}"', {})
