@@ -5,8 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from look import save_screen
-
+from scripts.look import save_screen
 from workbench.authoring.scaffold import init_project
 from workbench.tui.app import WorkbenchApp
 

@@ -1,9 +1,11 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from scripts.reference import pages
+from tests.support.runs import cli
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,3 +20,14 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readmes_gate_example_prints_what_it_shows(folder):
+    for name in ("cases", "oracles"):
+        shutil.copytree(ROOT / name, folder.root / name)
+    shutil.copy(ROOT / "workbench.toml", folder.root)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    commands, shown = re.search(r"```sh\n(workbench run .*?)```\s+```\n(.*?)```", readme, re.DOTALL).groups()
+    results = [cli(folder, *line.split()[1:]) for line in commands.splitlines()]
+    assert [result.exit_code for result in results] == [0, 1, 1]
+    assert [part for part in shown.split("...\n") if part not in results[-1].stdout] == []
