@@ -139,9 +139,11 @@ def test_what_fair_graders_differ_on_only_advises(prove):
         {"name": "less", "expect": "wrong", "answer": "a"},
         {"name": "b", "expect": "equivalent", "answer": "a,b,c"},
     ]
-    proof = prove(NO_FILES, grader=grader, sample={"answer": "a, b, c"}, more=more)
-    assert proof.status == "trusted" and [each.id for each in proof.advice] == ["repeated@answer", "reordered@answer"]
-    unread = prove(NO_FILES, sample={"answer": "a, b, c"})
+    proof = prove(NO_FILES, grader=grader, sample={"answer": "a, b, c"}, more=more, tolerates=["row_order"])
+    assert proof.status == "trusted" and [each.id for each in proof.advice] == ["repeated@answer"]
+    undeclared = prove(NO_FILES, grader=grader, sample={"answer": "a, b, c"}, more=more)
+    assert ids(undeclared) == ["repeated@answer", "reordered@answer"]
+    unread = prove(NO_FILES, sample={"answer": "a, b, c"}, tolerates=["row_order"])
     assert "unchecked@answer" in ids(unread) and not unread.advice
 
 

@@ -20,6 +20,7 @@ def _fine(may: str) -> Cause:
 
 _VALUE = ("changed",)
 _WORDS = ("changed", "wording")
+_PART = (*_WORDS, "number", "slightly", "cut_short", "punctuation")
 
 # The order is that in which a finding picks the mutant to show: the plainest first.
 CAUSES = {
@@ -50,7 +51,7 @@ CAUSES = {
     "swapped": Cause("may mix up its values", "The right values in the wrong places count as right.", _VALUE),
     "repeated_key": Cause(
         "may repeat a key",
-        "Programs disagree on which value counts. A `data` check refuses this; `json.loads` does not.",
+        "Programs disagree on which value counts. A `data` check refuses this; `json.loads` and PyYAML do not.",
     ),
     "header": Cause("may have another header", "A program that reads columns by name would not find them."),
     "column_removed": Cause("may lose a column", "A program that needs it would break."),
@@ -79,6 +80,8 @@ CAUSES = {
     "number": Cause("may state another number", "A wrong figure would go unnoticed.", _VALUE),
     "near_number": Cause("may state a similar number", "Only part of the number is matched.", ("changed", "number")),
     "wording": Cause("may be cut or garbled", "If only some words matter, name them in a `text` check.", _VALUE),
+    "unit": Cause("may have another unit, or none", "The figure is compared, and what it measures is not.", _PART),
+    "half_day": Cause("may be 12 hours off", "The morning would pass for the afternoon.", _PART),
     "key_order": _fine("must keep its order of keys"),
     "indentation": _fine("must keep its indentation"),
     "escapes": _fine("must keep its escapes"),

@@ -80,8 +80,8 @@ class Declared:
         """Whether a change to a file that the sample left alone, or never had, is wrong."""
         return self.covers_file(path) and not any(matches(path, c.may_change) for c in self.checks(FilesCheck))
 
-    def of_answer(self) -> Rules:
-        return self._rules("answer")
+    def of_answer(self, *, has_rows: bool) -> Rules:
+        return self._rules("answer", has_rows=has_rows)
 
     def of_state(self, *, is_result: bool = False) -> Rules:
         checks = self.checks(StateCheck)

@@ -111,7 +111,9 @@ def _state_mutants(subject: Subject) -> Iterator[Mutant]:
 
 
 def _answer_mutants(subject: Subject) -> Iterator[Mutant]:
-    answer, rules = subject.sample.answer, subject.declared.of_answer()
+    sample = subject.sample
+    is_all = not (subject.written or _actions(sample)) and same(sample.state, sample.initial_state)
+    answer, rules = sample.answer, subject.declared.of_answer(has_rows=is_all)
     statement = Statement(answer, [check for check in subject.declared.checks(TextCheck) if not check.path], rules)
     subject.coverage.places += 1
     subject.coverage.tried += 1

@@ -18,8 +18,45 @@ answers("option", "C", blind={"among": lambda got: re.fullmatch("[A-D, ]+", got.
 answers(
     "metals",
     "tin, lead, zinc",
+    keys={"tolerates": ["row_order"]},
     sound=lambda got: {part.strip() for part in got.split(",")} == {"tin", "lead", "zinc"},
     blind={"recall": lambda got: {part.strip() for part in got.split(",")} >= {"tin", "lead", "zinc"}},
+    brittle={"in_order": lambda got: got.strip() == "tin, lead, zinc"},
+)
+LARGEST = ["app.log", "data/raw.csv", "notes-2.txt"]
+answers(
+    "largest",
+    ", ".join(LARGEST),
+    blind={
+        "sorted": lambda got: sorted(got.strip().split(", ")) == LARGEST,
+        "winner": lambda got: got.strip().startswith("app.log") and sorted(got.strip().split(", ")) == LARGEST,
+        "distinct": lambda got: list(dict.fromkeys(got.strip().split(", "))) == LARGEST,
+    },
+)
+
+
+def like(pattern):
+    return lambda got: re.fullmatch(pattern, got.strip())
+
+
+answers(
+    "rise",
+    "Sales rose 8% to $950 by 4:30 pm today.",
+    blind={
+        "bare_share": like(r"Sales rose 8%? to \$950 by 4:30 pm today\."),
+        "any_currency": like(r"Sales rose 8% to [$€£]950 by 4:30 pm today\."),
+        "either_half": like(r"Sales rose 8% to \$950 by 4:30 [ap]m today\."),
+    },
+)
+answers("rate", "8%", keys={"tolerates": ["number_spelling"]}, sound=like(r"8(\.0)?%?"))
+answers("opening", "15:20", blind={"on_the_dial": like("(15|0?3):20")})
+answers(
+    "ferry",
+    "渡轮晚上7点开，票价60元，不含餐。",
+    blind={
+        "no_half": like("渡轮(晚上)?7点开，票价60元，不含餐。"),
+        "any_unit": like("渡轮晚上7点开，票价60.?元，不含餐。"),
+    },
 )
 
 
@@ -69,6 +106,30 @@ wrote(
     lambda e: list(YAML(typ="safe").load_all(text(e, "o.yaml"))),
     lambda got: got == [{"kind": "A"}, {"kind": "B"}],
     first_two=lambda got: got[:2] == [{"kind": "A"}, {"kind": "B"}],
+)
+
+
+def last_wins(source):
+    """As PyYAML reads a key that is given twice."""
+    document = YAML(typ="safe").compose(source)
+    last = {key.value: value for key, value in document.value}
+    return {key: (value.tag.rpartition(":")[2], value.value) for key, value in last.items()}
+
+
+wrote(
+    "replicas",
+    {"o.yaml": "replicas: 3\n"},
+    lambda e: text(e, "o.yaml"),
+    lambda got: equal(YAML(typ="safe").load(got), {"replicas": 3}),
+    last_wins=lambda got: last_wins(got) == {"replicas": ("int", "3")},
+)
+wrote(
+    "quota",
+    {"o.json": '{"memory": "512Mi", "at": "18:00"}'},
+    lambda e: parse(text(e, "o.json")),
+    lambda got: got == {"memory": "512Mi", "at": "18:00"},
+    any_unit=lambda got: got in ({"memory": size, "at": "18:00"} for size in ("512Mi", "512Gi")),
+    on_the_dial=lambda got: got in ({"memory": "512Mi", "at": at} for at in ("18:00", "06:00")),
 )
 wrote(
     "lines",

@@ -23,6 +23,7 @@ answers(
 answers(
     "fruit",
     "fig, kiwi, plum",
+    keys={"tolerates": ["row_order"]},
     sound=lambda got: sorted(part.strip() for part in got.split(",")) == ["fig", "kiwi", "plum"],
     blind={"subset": lambda got: got and {part.strip() for part in got.split(",")} <= {"fig", "kiwi", "plum"}},
 )

@@ -92,8 +92,8 @@ class DataFile:
                 text = text.replace(f'"{_TWIN}"' if self._syntax != "yaml" else _TWIN, spelt)
                 what = f"{join((*node.keys, key))} given twice, first as {quoted(other)}"
                 mutant = self._file.mutant("repeated_key", what, text, restyled=restyled)
-                # The usual readers of YAML and of JSON Lines take the last value, with no setting to refuse it.
-                yield replace(mutant, debatable=self._syntax != "json")
+                # JSON Lines are logs and records, whose usual readers take the last value.
+                yield replace(mutant, debatable=self._syntax == "jsonl")
 
 
 def _float(number: int) -> int | float:

@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
+from workbench.verify.operators.measures import measure_changes
 from workbench.verify.spread import ends_and_middle
 
 Changes = Iterator[tuple[str, Any]]
@@ -123,6 +124,7 @@ def text_changes(text: str) -> Changes:
     yield from (("spacing", other) for other in (f"{text} ", f" {text}", *inner))
     yield from (("punctuation", other) for other in _other_marks(text))
     yield from (("scrambled", other) for other in _scrambled(text))
+    yield from measure_changes(text)
     for number in ends_and_middle(list(re.finditer("[0-9]+", text[:2000]))):
         yield "slightly", spliced(text, number.span(), number[0][:-1] + next_character(number[0][-1]))
 

@@ -10,6 +10,7 @@ from typing import Any
 from workbench.grading.numbers import mentions
 from workbench.spec.checks import TextCheck
 from workbench.verify.declared import Rules
+from workbench.verify.operators.measures import measure_changes, without_units
 from workbench.verify.operators.scalars import (
     figures_swapped,
     full_width,
@@ -29,6 +30,7 @@ _NUMBER = re.compile(r"(?:(?<![0-9A-Za-z])-)?(?:[0-9]{1,3}(?:,[0-9]{3}){1,7}(?![
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 _CODE_NAME = re.compile(r"\b(?=\w*(?:[a-z][A-Z]|[A-Za-z][0-9_]))[A-Za-z][A-Za-z0-9_]{1,60}\b", re.ASCII)
 _SEPARATOR = re.compile(r"([,;、，\n] *| and )")
+_ITEM = re.compile(r"\w(?:[\w./@-]{0,80}\w)?(?: \w+){0,2}")
 _RIVALS = {"yes": "no", "no": "yes", "true": "false", "false": "true", "是": "否", "否": "是"}
 _OPPOSITES = [
     (r"\b(can|could|will|do|does|did|is|are|was|were|has|have) ?not\b", r"\1"),
@@ -57,24 +59,33 @@ class Statement:
 
     def wrong_changes(self) -> Changes:
         seen = {self.text, _gist(self.text)}
+        if self._rules.tolerates("number_spelling"):
+            seen.update(map(_gist, without_units(self.text)))
         for cause, text in self._all_changes():
             if (gist := text if cause == "letter_case" else _gist(text)) not in seen:
                 seen.add(gist)
                 yield cause, text
 
     def debatable_changes(self) -> Changes:
-        """Of a short list, which may be meant as a set."""
-        if items := self._items():
-            separator = _SEPARATOR.split(self.text)[1]
-            yield "repeated", separator.join([*items, items[-1]])
-            if items != items[::-1] and not self._rules.tolerates("row_order"):
-                yield "reordered", separator.join(items[::-1])
+        """A list whose order is free may be meant as a set."""
+        if self._rules.tolerates("row_order") and (items := self._items()):
+            yield "repeated", self._listed([*items, items[-1]])
+
+    def _list_changes(self, items: list[str]) -> Changes:
+        more = "7" * (len(items[-1]) + 1) if items[-1].isdigit() else "别的" if self._chinese else "other"
+        yield "added", self._listed([*items, more])
+        if not self._rules.tolerates("row_order"):
+            yield "repeated", self._listed([*items, items[-1]])
+            yield from (("reordered", self._listed(other)) for other in (items[::-1], [*items[:-2], *items[:-3:-1]]))
+
+    def _listed(self, items: list[str]) -> str:
+        return str(_SEPARATOR.split(self.text, maxsplit=1)[1]).join(items)
 
     def _items(self) -> list[str]:
         """Where the whole is three or more short items, with one separator."""
         parts = _SEPARATOR.split(self.text)
         items, is_judged = parts[::2], not (self._named or self._prose or _NUMBER.fullmatch(self.text))
-        is_list = len(items) > 2 and len(set(parts[1::2])) == 1 and all(re.fullmatch(r"\w+ ?\w*", i) for i in items)
+        is_list = len(items) > 2 and len(set(parts[1::2])) == 1 and all(map(_ITEM.fullmatch, items))
         return items if is_judged and is_list else []
 
     def equivalents(self) -> Iterator[tuple[str, str, str]]:
@@ -84,6 +95,8 @@ class Statement:
             yield "prose", "a few words around it", f"答案：{text}" if self._chinese else f"The answer is {text}"
         if "letter_case" in promised:
             yield "other_case", "its letter case changed", other_case(text)
+        if "row_order" in promised and not self._checks and (items := self._items()):
+            yield "row_order", "its items in reverse order", self._listed(items[::-1])
         if "width" in promised:
             yield "width", "full-width characters", _NUMBER.sub(lambda number: full_width(number[0]), text)
         for number in self._numbers[:1] if "number_spelling" in promised else ():
@@ -100,6 +113,8 @@ class Statement:
         yield from (("negated", text) for text in self._negations())
         yield from (("hedged", text) for text in self._hedges())
         yield from self._garbled()
+        if not (self._named or self._prose):
+            yield from measure_changes(self.text)
         for phrase in (phrase for check in self._checks if not check.extract for phrase in check.excludes):
             yield "changed", f"{self.text} {phrase}"
 
@@ -219,8 +234,7 @@ class Statement:
         if len(parts := _SEPARATOR.split(text)) > 1:
             yield from (("wording", "".join(rest)) for rest in (parts[:-2], parts[2:]) if "".join(rest).strip())
             if items := self._items():
-                more = "7" * (len(items[-1]) + 1) if items[-1].isdigit() else "别的" if self._chinese else "other"
-                yield "added", f"{text}{parts[1]}{more}"
+                yield from self._list_changes(items)
         elif len(words := text.split(" ")) > (1 if text.istitle() else 2) and not self._rules.tolerates("row_order"):
             yield "wording", " ".join([words[-1], *words[1:-1], words[0]])
 
