@@ -34,3 +34,14 @@ def test_an_oracle_changes_with_the_code_that_it_imports_and_not_with_its_sample
     assert prints(folder) == before
     folder.write("oracles/helper.py", "LIMIT = 2\n")
     assert prints(folder)[1] != before[1]
+
+
+def test_an_oracle_that_changes_past_a_floats_precision_has_changed(folder):
+    folder.case("c")
+    fingerprints = set()
+    for last in "12":
+        folder.write(
+            "oracles/c.toml", f'[[checks]]\nkind = "state"\nequals = {{ n = [0.1000000000000000000{last}] }}\n'
+        )
+        fingerprints.add(folder.load().case("c").oracle.fingerprint)
+    assert len(fingerprints) == 2

@@ -84,3 +84,10 @@ def test_samples_only_is_never_kept(theme, verify):
     project = theme.load()
     remember(project, project.case("theme"), verify("theme", samples_only=True))
     assert cached(theme) is None
+
+
+def test_a_verification_whose_judge_had_no_key_is_not_kept(folder):
+    judge = folder.agent("judge", kind="model", model="m")
+    folder.theme("theme", {"kind": "judge", "agent": judge, "rubric": "Is it polite?"})
+    assert fresh(folder).samples[0].grade.status == "pending"
+    assert cached(folder) is None

@@ -1,6 +1,7 @@
 """A trial's files. Where no program runs, only the file tools can touch them, so they need no disk."""
 
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
 
 from workbench.evidence.files import Changes, Files
 from workbench.spec.base import workspace_path
@@ -45,17 +46,18 @@ class Workspace:
     def read(self, path: str, most: int) -> tuple[bytes, int]:
         """The start of a file, and its whole size."""
         if path not in self._files:
-            raise ToolError(f"{path} is a folder." if self._is_folder(path) else f"There is no file {path}.")
+            raise ToolError(f"{path} is a folder." if path in self._folders else f"There is no file {path}.")
         return self._files[path][:most], len(self._files[path])
 
     def write(self, path: str, body: bytes) -> None:
         if path not in self._files:
-            if self._is_folder(path):
+            if path in self._folders:
                 raise ToolError(f"{path} is a folder.")
-            if any(str(parent) in self._files for parent in PurePosixPath(path).parents):
+            if any(folder in self._files for folder in _folders_of(path)):
                 raise ToolError(f"{path} cannot be written, since one of its folders is a file.")
             if len(self._files) >= MAX_FILES:
                 raise ToolError(f"The workspace is full: it holds {MAX_FILES:,} files.")
+            self._folders.update(_folders_of(path))
         if self._files.get(path) != body:
             self._files[path] = self._written[path] = body
 
@@ -64,6 +66,10 @@ class Workspace:
         written, self._written = self._written, {}
         return written
 
-    def _is_folder(self, path: str) -> bool:
-        prefix = f"{path}/"
-        return any(each.startswith(prefix) for each in self._files)
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for path in self._files for folder in _folders_of(path)}
+
+
+def _folders_of(path: str) -> list[str]:
+    return [path[:end] for end, sign in enumerate(path) if sign == "/"]

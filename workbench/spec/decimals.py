@@ -1,6 +1,7 @@
 """Decimals that keep every digit, and that still pass for floats."""
 
 import math
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 
@@ -33,3 +34,12 @@ def exact(number: float) -> Decimal:
     if isinstance(number, LongDecimal):
         return number.digits
     return Decimal(repr(number) if isinstance(number, float) else number)
+
+
+def long_digits(value: object) -> Iterator[str]:
+    """The digits of each long decimal in a value or a model, which JSON would round away."""
+    if isinstance(value, LongDecimal):
+        yield str(value.digits)
+    elif isinstance(value, Iterable) and not isinstance(value, str):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from long_digits(item)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from workbench.spec.case import CaseSpec
 from workbench.spec.checks import JudgeCheck, PythonCheck
+from workbench.spec.decimals import long_digits
 from workbench.spec.fingerprint import fingerprint, function_file
 from workbench.spec.oracle import OracleSpec, Sample
 from workbench.spec.sources import Sources
@@ -49,7 +50,7 @@ class Oracle:
         judges = [self.judge_fingerprint(check.agent) for check in checks if isinstance(check, JudgeCheck)]
         # `equals = null` is the default value, yet it was written.
         nulls = [check.name for check in checks if check.has("equals")]
-        return fingerprint(checks, nulls, code, judges, sorted(self.spec.tolerates))
+        return fingerprint(checks, nulls, code, judges, sorted(self.spec.tolerates), *long_digits(checks))
 
 
 @dataclass(eq=False)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.errors import WorkbenchError
+from workbench.spec.agents import ScriptAgent
+from workbench.spec.checks import JudgeCheck
 from workbench.spec.fingerprint import fingerprint
 from workbench.spec.loaded import Case
 from workbench.spec.project import Project
@@ -38,7 +40,7 @@ def verified(project: Project, case: Case, grading: "Grading") -> Verification:
 
 def remember(project: Project, case: Case, verification: Verification) -> None:
     """Keeps a full verification. Where that cannot be done, the only cost is verifying again."""
-    if verification.samples_only:
+    if verification.samples_only or _lacks_a_judge(project, case, verification):
         return
     file = _file(project, case)
     draft = file.with_suffix(".new")  # What a killed process leaves, the next one writes over.
@@ -52,6 +54,14 @@ def remember(project: Project, case: Case, verification: Verification) -> None:
     except OSError:
         with suppress(OSError):
             draft.unlink()
+
+
+def _lacks_a_judge(project: Project, case: Case, verification: Verification) -> bool:
+    """A model that could not be asked today may answer tomorrow."""
+    judges = (check for check in case.oracle.spec.checks if isinstance(check, JudgeCheck))
+    real = {check.name for check in judges if not isinstance(project.settings.agents.get(check.agent), ScriptAgent)}
+    results = (result for sample in verification.samples for result in sample.grade.checks)
+    return any(result.name in real and result.status == "pending" for result in results)
 
 
 def _file(project: Project, case: Case) -> Path:

@@ -108,6 +108,7 @@ class Link:
     async def _follow(self, worker: str) -> None:
         checked = False
         while True:
+            reports = None
             with suppress(Exception):  # If it has gone, the roll call ends this.
                 if not checked:
                     await self._check_version(worker)
@@ -115,8 +116,11 @@ class Link:
                 if (reports := await self._ask(worker, host.poll, self._run, sorted(self.cancelled))) is None:
                     await self._ask(worker, host.deliver, self._run, self._packed)
                     continue
-                for report in pickle.loads(reports):
+            try:
+                for report in pickle.loads(reports) if reports else ():
                     self._on_report(report)
+            except Exception as error:
+                return self._give_up(f"A report from the worker {worker} could not be used: {error!r}.")
             await asyncio.sleep(max(POLL_SECONDS, len(self._polls) * POLL_SECONDS_FOR_EACH_WORKER))
 
     async def _check_version(self, worker: str) -> None:
