@@ -119,7 +119,7 @@ class Frame(Screen[None], inherit_bindings=False):
 
     def refresh_bars(self) -> None:
         for bar in self.query_children(Bar):
-            bar.refresh()
+            bar.catch_up()
 
     def on_row_list_highlighted(self) -> None:
         self.refresh_bars()

@@ -1,6 +1,7 @@
 """One-line bars whose items can be clicked."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 from rich.text import Text
 from textual.events import Click
@@ -17,13 +18,23 @@ class Bar(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Bar { height: 1; width: 1fr; }"
 
+    _drawn = Text()
+
     def items(self) -> list[Item]:
         """Each piece of the line, with what a click on it does."""
         raise NotImplementedError
 
+    def catch_up(self) -> None:
+        """Redraws only on a change, since a bar at the screen's edge brings every pane into the frame's work."""
+        if self._line() != self._drawn:
+            self.refresh()
+
+    def _line(self) -> Text:
+        return join(*(text for text, _ in self.items()))
+
     def render_line(self, y: int) -> Strip:
-        line = join(*(text for text, _ in self.items()))
-        return to_strip(line, self.app.console, self.rich_style, self.size.width)
+        self._drawn = self._line()
+        return to_strip(self._drawn, self.app.console, self.rich_style, self.size.width)
 
     def on_click(self, event: Click) -> None:
         edge = self.gutter.left
@@ -35,8 +46,13 @@ class Bar(Widget):
                 return
 
 
+@cache
+def _hint_text(key: str, label: str) -> Text:
+    return join(" ", (key, f"bold {ACCENT}"), f" {label} ")
+
+
 def _hint(offer: Offer) -> Item:
-    return join(" ", (offer.action.key_names[0], f"bold {ACCENT}"), f" {offer.action.label} "), offer.perform
+    return _hint_text(offer.action.key_names[0], offer.action.label), offer.perform
 
 
 class KeyBar(Bar):

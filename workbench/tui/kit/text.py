@@ -1,5 +1,7 @@
 """The one way from untrusted text to the screen: it is never read as markup and cannot steer the terminal."""
 
+from functools import lru_cache
+
 from rich.console import Console
 from rich.style import Style
 from rich.text import Span, Text
@@ -65,7 +67,13 @@ def fit(text: Shown, width: int, right: bool = False) -> Text:
 
 def to_strip(line: Text, console: Console, base: Style, width: int) -> Strip:
     """A safe single line as a Line API widget draws it."""
-    return Strip(Text.assemble(line).render(console)).apply_style(base).adjust_cell_length(width, base)
+    return _strip(line.plain, (Span(0, len(line), line.style), *line.spans), console, base, width)
+
+
+@lru_cache(maxsize=512)
+def _strip(plain: str, spans: tuple[Span, ...], console: Console, base: Style, width: int) -> Strip:
+    """Most lines of a frame were in the one before, as when a list scrolls."""
+    return Strip(Text(plain, spans=list(spans)).render(console)).apply_style(base).adjust_cell_length(width, base)
 
 
 def bar(share: float, width: int = 10, style: str = ACCENT, start: float = 0.0) -> Text:
