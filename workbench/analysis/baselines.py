@@ -5,6 +5,7 @@ from pathlib import Path
 
 from workbench.analysis.compare import compare_results
 from workbench.analysis.results import case_results
+from workbench.analysis.summary import summarise
 from workbench.errors import WorkbenchError
 from workbench.store.catalog import open_session, session_names
 from workbench.store.session import Session
@@ -13,11 +14,19 @@ SESSIONS_TRIED = 50
 
 
 def likely_baseline(root: Path, candidate: Session) -> str | None:
-    """The newest other session that is comparable. Forks, and sessions that are running or damaged, are passed over."""
-    after = case_results(candidate)
+    """Of the comparable sessions, a finished one that shares the most cases, and of those the newest.
+
+    So a case that was tried by itself meanwhile does not displace a run of the whole suite.
+    Forks, and sessions that are running or damaged, are passed over.
+    """
+    after, best, best_fit = case_results(candidate), None, (False, 0)
     for name in [name for name in session_names(root) if name != candidate.name][:SESSIONS_TRIED]:
         with suppress(WorkbenchError, OSError), open_session(root, name) as other:
-            usable = other.manifest.kind != "fork" and not other.running and other.manifest.cases.keys() & after.keys()
-            if usable and compare_results(other, case_results(other), candidate, after).comparable:
-                return name
-    return None
+            if other.manifest.kind == "fork" or other.running:
+                continue
+            fit = summarise(other).complete, len(other.manifest.cases.keys() & after.keys())
+            if fit > best_fit and compare_results(other, case_results(other), candidate, after).comparable:
+                best, best_fit = name, fit
+        if best_fit == (True, len(after)):
+            break
+    return best

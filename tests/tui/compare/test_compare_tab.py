@@ -75,6 +75,19 @@ async def test_swapping_dropping_and_choosing_the_sessions(regressed):
 
 
 @pytest.fixture
+def tried_meanwhile(regressed):
+    run_session(regressed, "new", "port", name="one-case").close()
+    run_session(regressed, "new", name="again").close()
+    return regressed
+
+
+async def test_a_case_tried_by_itself_does_not_become_the_baseline(tried_meanwhile):
+    async with open_app(tried_meanwhile.root) as pilot:
+        await pilot.press("4")
+        await see(pilot, "new → again")
+
+
+@pytest.fixture
 def long_named(regressed):
     for name in ("baseline-1225-133141", "candidate-1225-133208"):
         run_session(regressed, "old", trials=5, name=name).close()

@@ -124,6 +124,8 @@ async def test_approvals_of_concurrent_trials_queue(folder):
         await see(pilot, "▸3 ‖ paused", "write_file needs your approval")
         await press(pilot, "c")
         await see(pilot, "This call awaits your word")
+        await press(pilot, "C")
+        await see(pilot, "Each paused call awaits")
         await press(pilot, "y")
         await see(pilot, "success 2/3", "2 ✓ completed   ✗ failed")
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from workbench.text import counted
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.dialogs import Reading
-from workbench.tui.kit.messages import toast
+from workbench.tui.kit.messages import copy
 from workbench.tui.kit.rows import RowList
 from workbench.tui.kit.text import ACCENT, GOOD, MUTED, SPECIAL, WARN, join
 
@@ -91,8 +91,7 @@ class JsonView(RowList):
     def copy_value(self) -> None:
         value = self._shown[self.cursor or 0].made().value
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2, default=repr)
-        self.app.copy_to_clipboard(text.encode(errors="backslashreplace").decode())
-        toast(self, f"Copied {counted(len(text), 'character')}.")
+        copy(self, text)
 
     def choose_row(self) -> None:
         if self.cursor is None:

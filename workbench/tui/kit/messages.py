@@ -9,7 +9,7 @@ from textual.dom import DOMNode
 from textual.worker import Worker
 
 from workbench.errors import WorkbenchError
-from workbench.text import visible
+from workbench.text import counted, visible
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,6 +23,12 @@ def toast(node: DOMNode, message: str, severity: Literal["information", "warning
         message = message[: LONGEST_TOAST - 1] + "…"
     node.app.clear_notifications()
     node.app.notify(visible(message), severity=severity, timeout=10 if severity == "error" else 4, markup=False)
+
+
+def copy(node: DOMNode, text: str, what: str = "") -> None:
+    """Put a text on the clipboard, and say so."""
+    node.app.copy_to_clipboard(text.encode(errors="backslashreplace").decode())
+    toast(node, f"Copied {counted(len(text), 'character')}{what and ': '}{what}.")
 
 
 def report(node: DOMNode, error: Exception) -> None:

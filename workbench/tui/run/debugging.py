@@ -123,6 +123,10 @@ class Debugging(Launching):
     def cannot_go_on(self) -> str:
         return "This call awaits your word: y approves it and d denies it." if self._pause and self._pause.asks else ""
 
+    def all_await_approval(self) -> str:
+        asking = self.view and all(pause.asks for pause in self.view.pauses.values())
+        return "Each paused call awaits your word: y approves one and d denies it." if asking else ""
+
     def cannot_step(self) -> str:
         if self._pause:
             return self.cannot_go_on()

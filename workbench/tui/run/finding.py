@@ -9,10 +9,10 @@ from pathlib import Path
 from rich.text import Text
 
 from workbench.store.session import Session
-from workbench.text import counted, one_line
+from workbench.text import one_line
 from workbench.tui.kit.dialogs import ask
 from workbench.tui.kit.jsonview import Later
-from workbench.tui.kit.messages import in_thread, spawn, toast
+from workbench.tui.kit.messages import copy, in_thread, spawn, toast
 from workbench.tui.kit.text import INFO, MUTED, WARN, Shown, join, safe
 from workbench.tui.run.detail import TraceDialog, event_value
 from workbench.tui.run.moment import NO_ORACLE
@@ -217,9 +217,7 @@ class Finding(Watching):
         assert trace
         parts = event_value(trace, trace.event_at(self.steps.row)).items()
         value = {key: part.make() if isinstance(part, Later) else part for key, part in parts}
-        text = json.dumps(value, ensure_ascii=False, indent=2)
-        self.app.copy_to_clipboard(text.encode(errors="backslashreplace").decode())
-        toast(self, f"Copied this step as JSON, {counted(len(text), 'character')}.")
+        copy(self, json.dumps(value, ensure_ascii=False, indent=2), "this step as JSON")
 
     async def show_summary(self) -> None:
         view = self.view

@@ -35,7 +35,7 @@ class RunTab(Debugging, Keeping, Finding):
         Action("n", "step", "Paused: make the call, and pause before the next.", "step", "cannot_step", "is_stepping"),
         *(Action(*row, when="is_debugging") for row in _PAUSED),
         Action("c n", "go to paused", "Go to a trial that is paused.", "go_to_paused", when="other_paused"),
-        Action("C", "continue all", "Let every paused trial go on.", "all_go_on", when="any_paused"),
+        Action("C", "continue all", "Let every paused trial go on.", "all_go_on", "all_await_approval", "any_paused"),
         Action("p", "pause", "Pause this trial before its next tool call.", "pause_trial", when="can_pause"),
         Action("x", "cancel", "Cancel the run. Its trials keep their evidence.", "cancel_run", when="has_run"),
         Action("u", "resume", "Run the trials that are missing or were lost.", "resume", "busy", "can_resume"),

@@ -98,8 +98,9 @@ class TrialsPane(Pane):
 
     def _lay_out(self) -> None:
         roomy = self.size.width >= 70
+        case_width = min(self._widest_case, max(self.size.width - 52, 10), 24)
         self.rows.columns = [
-            *([Column("case", min(self._widest_case, 24 if roomy else 10))] if self._widest_case else []),
+            *([Column("case", case_width)] if case_width else []),
             Column("#", len(str(self._most_trials)), right=True),
             Column("run", 15 if roomy else 13),
             Column("grade", 9),
