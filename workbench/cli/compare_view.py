@@ -9,17 +9,10 @@ from workbench.analysis.metrics import METRICS, percent, points, span
 from workbench.analysis.statistics import Rate
 from workbench.analysis.variables import Variable
 from workbench.analysis.verdicts import some_of
-from workbench.cli.output import Styled, heading, paragraph, print_table, say, styled
+from workbench.cli.output import Styled, heading, paragraph, print_table, say, status, styled
 from workbench.text import counted, one_line
 
 BAR_WIDTH, MOST_ROWS, MOST_DIFF_LINES = 10, 15, 30
-_CHANGE_MARKS = {
-    "regressed": ("✗", "red"),
-    "undecided": ("?", "cyan"),
-    "flaky": ("!", "yellow"),
-    "fixed": ("✓", "green"),
-    "failing": ("·", None),
-}
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -114,7 +107,7 @@ def _print_cases(cases: list[CaseChange]) -> None:
         say()
         rows = (
             [
-                styled(f"{_CHANGE_MARKS[each.change][0]} {each.change}", _CHANGE_MARKS[each.change][1]),
+                status(each.change),
                 each.case,
                 str(each.baseline.rate),
                 str(each.candidate.rate),

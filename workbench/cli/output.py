@@ -8,14 +8,8 @@ from typing import Any
 
 import click
 
+from workbench.signs import sign_of
 from workbench.text import visible
-
-_GLYPHS = {"green": "✓", "red": "✗", "yellow": "!", "cyan": "?"}
-_COLOURS = {
-    **dict.fromkeys(("passed", "completed", "trusted", "accepted"), "green"),
-    **dict.fromkeys(("failed", "broken", "rejected"), "red"),
-    **dict.fromkeys(("pending", "unproven", "needs_review"), "cyan"),
-}
 
 
 class Styled(str):
@@ -32,9 +26,9 @@ def styled(text: str, colour: str | None = None, bold: bool = False) -> Styled:
 
 
 def status(word: str) -> Styled:
-    """A run status, stop, grade, grader status or verdict, with its glyph and colour."""
-    colour = _COLOURS.get(word, "yellow")
-    return styled(f"{_GLYPHS[colour]} {word}", colour)
+    """A run status, stop, grade, grader status, verdict or change, with its glyph and colour."""
+    sign = sign_of(word)
+    return styled(f"{sign.glyph} {word}", sign.colour)
 
 
 def say(*parts: str, err: bool = False) -> None:

@@ -15,13 +15,14 @@ from workbench.analysis.verdicts import GateReport
 from workbench.exchange.exporters import sections
 from workbench.exchange.exporters.page_steps import cut, steps_of
 from workbench.exchange.report import MISSING, Report
+from workbench.signs import SIGNS
 from workbench.store.records import TrialRow
 from workbench.text import counted, one_line, visible
 
 MOST_TRIALS, MOST_ROWS, MOST_CASES = 2000, 100, 500
 MOST_TRIAL_CHARACTERS = 20 * 2**20
 MOST_SQUARES, MOST_K, BINS = 20, 10, 16
-_TONES = {"✓": "good", "✗": "bad", "?": "open", "!": "warn"}
+_TONES = {sections.marked(status): sign.tone for status, sign in SIGNS.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,7 @@ def write(report: Report) -> Iterator[str]:
 
 
 def _tone(text: str) -> str:
-    return _TONES.get(text[0], "") if text[1:2] == " " else ""
+    return _TONES.get(text, "")
 
 
 def _listed(report: Report) -> list[_Listed]:

@@ -10,13 +10,9 @@ from workbench.analysis.statistics import Rate
 from workbench.analysis.verdicts import GateReport, grouped, some_of
 from workbench.exchange.report import Report
 from workbench.grading.grade import STATUSES
+from workbench.signs import sign_of
 from workbench.text import counted, one_line
 
-_GLYPHS = {
-    **dict.fromkeys(("passed", "completed", "accepted", "fixed", "passing"), "✓"),
-    **dict.fromkeys(("failed", "rejected", "regressed", "failing"), "✗"),
-    **dict.fromkeys(("pending", "needs_review", "undecided"), "?"),
-}
 _FIGURES = ("tool_calls", "tokens", "cost_per_success", "p50_seconds", "p95_seconds")
 
 
@@ -38,7 +34,7 @@ class Advice(str):
 
 def marked(word: str) -> str:
     """A status with its glyph, so that it never rests on colour."""
-    return f"{_GLYPHS.get(word, '!')} {word.replace('_', ' ')}"
+    return f"{sign_of(word).glyph} {word.replace('_', ' ')}"
 
 
 def share(rate: Rate) -> str:

@@ -14,16 +14,16 @@ from workbench.tui.compare.headline import rate_bar
 from workbench.tui.compare.sheet import Lead, Sheet, next_step
 from workbench.tui.kit.diff import diff_lines
 from workbench.tui.kit.rows import Column, Row
-from workbench.tui.kit.status import Mark
-from workbench.tui.kit.text import ACCENT, BAD, GOOD, INFO, MUTED, WARN, Shown, join, safe
+from workbench.tui.kit.status import mark_of
+from workbench.tui.kit.text import ACCENT, BAD, GOOD, MUTED, WARN, Shown, join, safe
 
 _CHANGES = {
-    "regressed": Mark("✗", "regressed", BAD, "Its rate fell, lost trials aside."),
-    "undecided": Mark("?", "undecided", INFO, "Lost or ungraded trials hide whether it changed."),
-    "flaky": Mark("~", "flaky", WARN, "It both passes and fails."),
-    "fixed": Mark("✓", "fixed", GOOD, "Its rate rose, and no trial failed."),
-    "failing": Mark("·", "failing", MUTED, "It fails in both sessions."),
-    "passing": Mark("·", "passing", MUTED, "It passes in both sessions."),
+    "regressed": mark_of("regressed", "Its rate fell, lost trials aside."),
+    "undecided": mark_of("undecided", "Lost or ungraded trials hide whether it changed."),
+    "flaky": mark_of("flaky", "It both passes and fails."),
+    "fixed": mark_of("fixed", "Its rate rose, and no trial failed."),
+    "failing": mark_of("failing", "It fails in both sessions."),
+    "passing": mark_of("passing", "It passes in both sessions."),
 }
 _NONE_COMPARED = "No case can be compared.\nPress v to read why, or b for another baseline."
 

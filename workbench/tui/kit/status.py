@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from workbench.tui.kit.text import ACCENT, BAD, GOOD, INFO, MUTED, SPECIAL, WARN
+from workbench.signs import SIGNS
+from workbench.tui.kit.text import ACCENT, BAD, SPECIAL, WARN
 
 
 class Mark(NamedTuple):
@@ -24,51 +25,56 @@ class Mark(NamedTuple):
         return Text.assemble((f"{self.symbol} {self.word}", self.style))
 
 
+def mark_of(status: str, meaning: str, word: str = "") -> Mark:
+    sign = SIGNS[status]
+    return Mark(sign.glyph, word or status.replace("_", " "), sign.colour, meaning)
+
+
 RUN = {
-    "queued": Mark("·", "queued", MUTED, "not started yet"),
-    "running": Mark("●", "running", ACCENT, "the agent is at work"),
-    "paused": Mark("‖", "paused", WARN, "waiting for you"),
-    "completed": Mark("✓", "completed", GOOD, "the agent gave its answer"),
-    "error": Mark("✗", "error", BAD, "it stopped early; the stop says why"),
+    "queued": mark_of("queued", "not started yet"),
+    "running": mark_of("running", "the agent is at work"),
+    "paused": mark_of("paused", "waiting for you"),
+    "completed": mark_of("completed", "the agent gave its answer"),
+    "error": mark_of("failed", "it stopped early; the stop says why", "error"),
 }
 STOP = {
-    "budget_exhausted": Mark("✗", "budget", BAD, "the agent used up its budget"),
-    "timeout": Mark("✗", "timeout", BAD, "the agent ran out of time"),
-    "agent_crashed": Mark("✗", "crashed", BAD, "the agent's program failed"),
-    "model_error": Mark("!", "model error", WARN, "the model's server failed; not the agent's fault"),
-    "harness_error": Mark("!", "harness error", WARN, "Workbench failed; not the agent's fault"),
-    "cancelled": Mark("!", "cancelled", WARN, "a person stopped it"),
+    "budget_exhausted": mark_of("budget_exhausted", "the agent used up its budget", "budget"),
+    "timeout": mark_of("timeout", "the agent ran out of time"),
+    "agent_crashed": mark_of("agent_crashed", "the agent's program failed", "crashed"),
+    "model_error": mark_of("model_error", "the model's server failed; not the agent's fault"),
+    "harness_error": mark_of("harness_error", "Workbench failed; not the agent's fault"),
+    "cancelled": mark_of("cancelled", "a person stopped it"),
 }
 GRADE = {
-    "passed": Mark("✓", "passed", GOOD, "every required check passed"),
-    "failed": Mark("✗", "failed", BAD, "a required check failed"),
-    "error": Mark("!", "error", WARN, "grading did not finish, so the result is unknown"),
-    "pending": Mark("…", "pending", INFO, "awaits a person, or is not graded yet"),
+    "passed": mark_of("passed", "every required check passed"),
+    "failed": mark_of("failed", "a required check failed"),
+    "error": mark_of("error", "grading did not finish, so the result is unknown"),
+    "pending": mark_of("pending", "awaits a person, or is not graded yet"),
 }
 SUCCESS = {
-    True: Mark("✓", "yes", GOOD, "the run completed and the grade passed"),
-    False: Mark("✗", "no", BAD, "the run or the grade fell short"),
+    True: mark_of("passed", "the run completed and the grade passed", "yes"),
+    False: mark_of("failed", "the run or the grade fell short", "no"),
 }
 GRADER = {
-    "trusted": Mark("✓", "trusted", GOOD, "it judged every sample and mutant rightly"),
-    "doubtful": Mark("?", "doubtful", WARN, "it passed wrong work or failed right work"),
-    "unproven": Mark("○", "unproven", INFO, "it lacks a correct, wrong or equivalent sample"),
-    "broken": Mark("✗", "broken", BAD, "it misjudged a sample, crashed or was flaky"),
-    "unverified": Mark("·", "unverified", MUTED, "not verified yet"),
+    "trusted": mark_of("trusted", "it judged every sample and mutant rightly"),
+    "doubtful": mark_of("doubtful", "it passed wrong work or failed right work"),
+    "unproven": mark_of("unproven", "it lacks a correct, wrong or equivalent sample"),
+    "broken": mark_of("broken", "it misjudged a sample, crashed or was flaky"),
+    "unverified": mark_of("unverified", "not verified yet"),
 }
 VERDICT = {
-    "accepted": Mark("✓", "accepted", GOOD, "the release is allowed"),
-    "rejected": Mark("✗", "rejected", BAD, "the evidence speaks against it"),
-    "needs_spec": Mark("?", "needs spec", WARN, "a grader is not trusted"),
-    "needs_evidence": Mark("○", "needs evidence", WARN, "trials are missing, lost or out of date"),
-    "needs_review": Mark("…", "needs review", INFO, "a person has to look"),
+    "accepted": mark_of("accepted", "the release is allowed"),
+    "rejected": mark_of("rejected", "the evidence speaks against it"),
+    "needs_spec": mark_of("needs_spec", "a grader is not trusted"),
+    "needs_evidence": mark_of("needs_evidence", "trials are missing, lost or out of date"),
+    "needs_review": mark_of("needs_review", "a person has to look"),
 }
 CASE = {
     "invalid": Mark("!", "does not load", BAD, "choose it to read why; e edits the faulty line"),
     "marked": Mark("●", "marked", ACCENT, "part of the next run"),
     "draft": Mark("✎", "draft", WARN, "the right result is not confirmed yet"),
     "held_out": Mark("◇", "held out", SPECIAL, "left out of everyday runs; the gate requires it"),
-    "flaky": Mark("~", "known flaky", WARN, "does not block the gate, safety aside"),
+    "flaky": mark_of("flaky", "does not block the gate, safety aside", "known flaky"),
 }
 
 LEGEND: dict[str, list[Mark]] = {
