@@ -3,18 +3,17 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from workbench.authoring.draft import Keys
 from workbench.evidence.evidence import Call
 from workbench.evidence.samples import call_keys
+from workbench.running.tools.inferred import inferred_properties
 from workbench.spec.case import Tool
 from workbench.text import free_name
 
 _READS = re.compile(
     r"(?i)(?:^|[._])(?:get|list|search|find|look_?up|read|fetch|query|think|calculate)(?:$|[._]|(?-i:[A-Z]))"
 )
-_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
 
 def sounds_readonly(tool: str) -> bool:
@@ -65,19 +64,5 @@ def fixture_body(recordings: list[Keys]) -> bytes:
 
 def parameters_of(calls: Sequence[Call]) -> Keys | None:
     """A schema of the arguments that were seen, so that a model knows their names."""
-    seen: dict[str, list[Any]] = {}
-    for call in calls:
-        for name, value in call.args.items() if isinstance(call.args, dict) else ():
-            seen.setdefault(name, []).append(value)
-    return {"type": "object", "properties": {name: _schema(values) for name, values in seen.items()}} if seen else None
-
-
-def _schema(values: list[Any]) -> Keys:
-    types = {_TYPES.get(type(value)) for value in values}
-    if len(types) != 1 or None in types:
-        return {}
-    if types == {"array"}:
-        return {"type": "array", "items": _schema([item for value in values for item in value])}
-    if types == {"object"}:
-        return parameters_of([Call("", value) for value in values]) or {"type": "object"}
-    return {"type": types.pop()}
+    properties = inferred_properties((call.args for call in calls if isinstance(call.args, dict)), nested=True)
+    return {"type": "object", "properties": properties} if properties else None

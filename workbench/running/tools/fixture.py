@@ -10,13 +10,13 @@ from typing import Any
 from workbench.errors import InvalidFiles, Problem, suggestion
 from workbench.grading.formats import parse_json
 from workbench.grading.values import canonical
+from workbench.running.tools.inferred import inferred_properties
 from workbench.spec.document import MAX_FILE_BYTES, read_text
 from workbench.text import one_line
 
 Entry = dict[str, Any]
 KEYS = ("args", "result", "error")
 SHAPE = 'Write it as [{"args": {...}, "result": ...}].'
-_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 _BETWEEN = re.compile(r"[\s,]*")
 
 
@@ -30,11 +30,11 @@ class Fixture:
     def parameters(self) -> dict[str, Any]:
         """The names and types of the recorded arguments. Never their values, which would be a hint."""
         calls = [entries[0]["args"] for entries in self.by_args.values()]
-        names = dict.fromkeys(name for args in calls for name in args)
+        properties = inferred_properties(calls, nested=False)
         return {
             "type": "object",
-            "properties": {name: _schema([args[name] for args in calls if name in args]) for name in names},
-            "required": [name for name in names if all(name in args for args in calls)],
+            "properties": properties,
+            "required": [name for name in properties if all(name in args for args in calls)],
         }
 
 
@@ -98,12 +98,3 @@ def _checked(entry: Any) -> Entry:
     if (entry.get("result") is not None) if error else ("result" not in entry):
         raise ValueError('an entry needs either "result" or "error".')
     return entry
-
-
-def _schema(values: list[Any]) -> dict[str, Any]:
-    types = {next((word for kind, word in _TYPES.items() if isinstance(value, kind)), "null") for value in values}
-    if len(types) != 1 or types == {"null"}:
-        return {}
-    if types == {"array"}:
-        return {"type": "array", "items": _schema([item for value in values for item in value])}
-    return {"type": types.pop()}
