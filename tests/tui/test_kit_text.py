@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.text import Text
 
+from workbench.authoring.own_editor import editor_command
 from workbench.errors import WorkbenchError
 from workbench.text import visible
 from workbench.tui.kit.diff import LONGEST_DIFF_LINE, MOST_DIFF_LINES, diff_lines
-from workbench.tui.kit.editor import editor_command
 from workbench.tui.kit.rows import Column, column_widths
 from workbench.tui.kit.text import bar, fit, safe
 from workbench.tui.kit.textview import wrapped

@@ -49,10 +49,10 @@ def command(place: Place, as_json: bool) -> None:
 
 
 def _machine() -> Iterator[Diagnosis]:
+    from workbench.authoring.own_editor import editor_command
     from workbench.running.cluster.stage import cluster_problem
     from workbench.sandbox.availability import TURN_OFF, sandbox_problem
     from workbench.sandbox.clock import COMPILERS, clock_problem
-    from workbench.tui.kit.editor import editor_command
 
     problem = sandbox_problem()
     yield _either("sandbox", problem and f"{problem}\n{TURN_OFF}", "bubblewrap can contain agents, `shell` and tests.")

@@ -1,8 +1,5 @@
 """Editing a text: in a highlighted dialog, or in the person's own editor."""
 
-import os
-import shlex
-import shutil
 import subprocess
 from collections.abc import Awaitable, Callable, Iterable
 from difflib import SequenceMatcher
@@ -19,6 +16,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import TextArea
 
+from workbench.authoring.own_editor import editor_command
 from workbench.errors import WorkbenchError
 from workbench.text import visible
 from workbench.tui.kit.actions import Action
@@ -30,8 +28,6 @@ LONGEST_EDITED_TEXT = 500_000
 _TYPING_PAUSE = 0.25
 _LANGUAGES = {"py": "python", "yml": "yaml", "md": "markdown", "sh": "bash", "js": "javascript", "rs": "rust"}
 _INDENTS = {"python": "    ", "yaml": "  "}
-_LINE_AFTER_PLUS = {"vi", "vim", "nvim", "nano", "pico", "emacs", "emacsclient", "micro", "kak", "joe", "mg", "ne"}
-_LINE_AFTER_COLON = {"hx": [], "subl": [], "zed": [], "code": ["--goto"], "codium": ["--goto"], "cursor": ["--goto"]}
 
 
 class CodeArea(TextArea):
@@ -174,26 +170,6 @@ async def edit_text(
             "Edit it in your own editor."
         )
     return await _Edit(title, text, filename, hint, validate, keep, line).ask(node)
-
-
-def editor_command(path: Path, line: int | None = None) -> list[str]:
-    """VISUAL or EDITOR with its arguments, and the line where that editor is known to take one."""
-    setting = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
-    setting = setting or next(filter(shutil.which, ("nano", "vim", "vi")), "")
-    if not setting:
-        raise WorkbenchError("No editor is set. Set EDITOR, as in `export EDITOR=nano`, and start Workbench again.")
-    try:
-        command = shlex.split(setting)
-    except ValueError as error:
-        raise WorkbenchError(f"The editor command `{setting}` cannot be read: {error}. Fix VISUAL or EDITOR.") from None
-    if not shutil.which(command[0]):
-        raise WorkbenchError(f'The editor "{command[0]}" was not found. Install it, or change VISUAL or EDITOR.')
-    name, path = Path(command[0]).name, path.absolute()
-    if line and name in _LINE_AFTER_PLUS:
-        return [*command, f"+{line}", str(path)]
-    if line and name in _LINE_AFTER_COLON:
-        return [*command, *_LINE_AFTER_COLON[name], f"{path}:{line}"]
-    return [*command, str(path)]
 
 
 def open_in_editor(node: DOMNode, path: Path, line: int | None = None) -> None:
