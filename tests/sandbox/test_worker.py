@@ -43,14 +43,14 @@ def test_prints_and_reads_touch_neither_the_channel_nor_the_terminal(workers, ca
 def test_a_failure_costs_one_call(workers, call, reason):
     with pytest.raises(WorkerFailed, match=reason) as lost:
         workers.call(*call, seconds=60)
-    assert not lost.value.overran and workers.call(abs, -1, seconds=60) == 1
+    assert "took longer" not in lost.value.reason and workers.call(abs, -1, seconds=60) == 1
 
 
 def test_a_lease_survives_an_overrun_and_is_not_shared(workers):
     with workers.lease() as worker:
         with pytest.raises(WorkerFailed, match=r"longer than 0\.05 s") as lost:
             worker.call(spin, seconds=0.05)
-        assert lost.value.overran
+        assert lost.value.reason == "took longer than 0.05 s"
         assert worker.call(os.getpid, seconds=60) != workers.call(os.getpid, seconds=60)
 
 

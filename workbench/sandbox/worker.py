@@ -30,10 +30,9 @@ serve(*descriptors)
 class WorkerFailed(Exception):
     """A call was lost. `reason` reads on from the name of what was called: "exited with code 3"."""
 
-    def __init__(self, reason: str, overran: bool = False) -> None:
+    def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.reason = reason
-        self.overran = overran
 
 
 class Worker:
@@ -80,7 +79,7 @@ class Worker:
         except TimeoutError:
             self._discard()
             reason = f"took longer than {seconds:g} s" if began else f"did not start in {SECONDS_TO_START} s"
-            raise WorkerFailed(reason, overran=began) from None
+            raise WorkerFailed(reason) from None
         except (EOFError, OSError):
             code = self._discard()
             reason = f"exited with code {code}" if code >= 0 else f"was ended by a signal ({signal.strsignal(-code)})"
