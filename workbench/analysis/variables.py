@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import unified_diff
 
 from workbench.analysis.results import CaseResults
+from workbench.evidence.diffs import changed_lines
 from workbench.evidence.events import ModelStep
 from workbench.running.identity import changed_variables
 from workbench.store.session import Session
@@ -31,7 +31,7 @@ class Variable:
     @property
     def diff(self) -> list[str]:
         before, after = ((side or "").splitlines() for side in (self.baseline, self.candidate))
-        return [line for line in list(unified_diff(before, after, n=1, lineterm=""))[2:] if not line.startswith("@@")]
+        return changed_lines(before, after, context=1, gap=None)
 
     @property
     def cause(self) -> str:

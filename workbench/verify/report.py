@@ -1,10 +1,10 @@
 """A verification as `--json` prints it, and the parts of a finding as plain text."""
 
 from dataclasses import asdict
-from difflib import unified_diff
 from pathlib import Path
 from typing import Any
 
+from workbench.evidence.diffs import changed_lines, decoded
 from workbench.spec.fingerprint import fingerprint
 from workbench.text import counted
 from workbench.verify.result import Finding, Verification
@@ -47,11 +47,11 @@ def diff_text(finding: Finding) -> list[str]:
     for difference in finding.differences:
         before, after = (_lines(body) for body in (difference.before, difference.after))
         state = " (new)" if difference.before is None else " (missing)" if difference.after is None else ""
-        changes = list(unified_diff(before, after, n=1, lineterm=""))[3:]
+        changes = changed_lines(before, after, context=1, gap="…")
         ends = [body.endswith(b"\n") for body in (difference.before, difference.after) if body]
         if len(set(ends)) > 1 and not changes:
             changes = ["-(the final newline)" if ends[0] else "+(a final newline)"]
-        lines += [difference.place + state, *_first(["…" if line[0] == "@" else line for line in changes])]
+        lines += [difference.place + state, *_first(changes)]
     return lines
 
 
@@ -66,7 +66,7 @@ def offer_text(offer: dict[str, Any]) -> list[str]:
 def _lines(body: bytes | None) -> list[str]:
     if body and b"\0" in body:
         return [f"binary, {counted(len(body), 'byte')}, {fingerprint(body)[:8]}"]
-    text = (body or b"").decode(errors="backslashreplace").replace("\r", "␍").replace("\ufeff", "\\ufeff")
+    text = decoded(body or b"")
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from difflib import unified_diff
 from typing import Any
 
+from workbench.evidence.diffs import changed_lines
 from workbench.evidence.events import (
     Approval,
     Change,
@@ -109,6 +109,6 @@ def _diff(before: bytes, after: bytes) -> list[str]:
     if max(len(before), len(after)) > LARGEST_DIFFED or b"\0" in before + after:
         return [f" {len(before):,} bytes before, {len(after):,} after"]
     old, new = (body.decode(errors="replace").splitlines() for body in (before, after))
-    lines = [" ⋯" if line.startswith("@@") else line[:300] for line in unified_diff(old, new, n=2, lineterm="")][3:]
+    lines = [line[:300] for line in changed_lines(old, new, context=2, gap=" ⋯")]
     more = [f" … and {counted(len(lines) - MOST_DIFF_LINES, 'more line')}"] if len(lines) > MOST_DIFF_LINES else []
     return lines[:MOST_DIFF_LINES] + more

@@ -7,6 +7,7 @@ from string import ascii_letters, digits
 
 from rich.text import Text
 
+from workbench.evidence.diffs import decoded
 from workbench.text import counted
 from workbench.tui.kit.text import BAD, GOOD, INFO, MUTED, join, safe
 
@@ -67,7 +68,7 @@ def _text_diff(old: list[bytes], new: list[bytes]) -> Iterator[Text]:
 
 
 def _decoded(line: bytes) -> str:
-    return line.decode(errors="backslashreplace").replace("\r", "␍").replace("\t", "⇥   ").replace("\ufeff", "\\ufeff")
+    return decoded(line).replace("\t", "⇥   ")
 
 
 def _cut(text: str) -> str:
