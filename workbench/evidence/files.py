@@ -19,6 +19,14 @@ class Special(bytes):
     """Stands in for what is not a regular file, such as a link or a pipe. Its bytes say what it is."""
 
 
+def text_in(body: bytes | None) -> str | None:
+    """None for a file that is missing or binary."""
+    try:
+        return None if body is None or b"\0" in body else body.decode()
+    except UnicodeDecodeError:
+        return None
+
+
 def changes_between(before: Files, after: Files) -> dict[str, bytes | None]:
     changes: dict[str, bytes | None] = {}
     if before is not after:

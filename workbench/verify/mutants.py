@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workbench.evidence.evidence import Evidence
-from workbench.evidence.files import changes_between
+from workbench.evidence.files import changes_between, text_in
 from workbench.grading.pointers import ABSENT
 from workbench.grading.values import same
 from workbench.spec.checks import TextCheck
@@ -16,7 +16,7 @@ from workbench.verify.operators.data_files import value_of
 from workbench.verify.operators.files import file_mutants
 from workbench.verify.operators.forgeries import forged_files, forged_state
 from workbench.verify.operators.statements import Statement
-from workbench.verify.operators.subject import Subject, as_text
+from workbench.verify.operators.subject import Subject
 from workbench.verify.operators.trees import Tree, keys_reversed
 from workbench.verify.result import Edit
 from workbench.verify.spread import effort_for
@@ -58,8 +58,8 @@ def is_sample(mutant: Mutant, evidence: Evidence, other: Evidence, expect: Expec
 def _same_file(subject: Subject, path: str, body: bytes | None, other: bytes | None) -> bool:
     if body == other or other == subject.sample.files.get(path):
         return body == other
-    value = value_of(path, as_text(body))
-    return value is not ABSENT and subject.rules_of(path).alike(value, value_of(path, as_text(other)))
+    value = value_of(path, text_in(body))
+    return value is not ABSENT and subject.rules_of(path).alike(value, value_of(path, text_in(other)))
 
 
 def _actions(evidence: Evidence) -> list[object]:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from workbench.evidence.evidence import Evidence
+from workbench.evidence.files import text_in
 from workbench.grading.pointers import ABSENT, join
 from workbench.grading.values import differences
 from workbench.spec.checks import BaseCheck, CallsCheck, DataCheck, FilesCheck, StateCheck, TableCheck, TextCheck
@@ -13,7 +14,7 @@ from workbench.verify.declared import Rules
 from workbench.verify.mutant import ANSWER, CALLS, NEW_FILES, OTHER_FILES, STATE, Place
 from workbench.verify.operators.data_files import value_of
 from workbench.verify.operators.scalars import NUMERAL
-from workbench.verify.operators.subject import Subject, as_text
+from workbench.verify.operators.subject import Subject
 from workbench.verify.operators.tables import records, rows_of
 
 MOST_OFFERED_CHARACTERS = 4_000
@@ -55,10 +56,10 @@ def _keys(place: Place, subject: Subject) -> Iterator[dict[str, Any]]:
             yield {"name": "the number", "kind": "text", "number": float(answer) if "." in answer else int(answer)}
         if len(answer.split()) <= MOST_WORDS_OF_AN_EXACT_ANSWER and len(answer) < 30:
             yield {"name": "the whole answer", "kind": "text", "equals": answer}
-    elif text := as_text(sample.files.get(path := part[0].removeprefix("file:"))):
+    elif text := text_in(sample.files.get(path := part[0].removeprefix("file:"))):
         keys = {"name": f"all of {path}", "kind": "text", "path": path}
         if (value := value_of(path, text)) is not ABSENT:
-            before = value_of(path, as_text(sample.initial_files.get(path)))
+            before = value_of(path, text_in(sample.initial_files.get(path)))
             yield {**keys, "kind": "data", **_expected(before, value, subject.rules_of(path))}
         elif rows := rows_of(path, text):
             yield {**keys, "kind": "table", "rows": records(rows)}

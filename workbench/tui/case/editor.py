@@ -8,6 +8,7 @@ from textual.dom import DOMNode
 from workbench.authoring.revision import Revision
 from workbench.authoring.saving import Saved, save_files
 from workbench.errors import WorkbenchError
+from workbench.evidence.files import text_in
 from workbench.spec.base import workspace_path
 from workbench.spec.lines import KeyPath
 from workbench.spec.loaded import Case
@@ -18,7 +19,7 @@ from workbench.tui.case.form import Form, blank
 from workbench.tui.case.outline import Item
 from workbench.tui.case.shapes import ABSENT, field_at, part, with_part, without
 from workbench.tui.case.subject import FileSubject, Known
-from workbench.tui.case.values import object_text, read_object, text_in
+from workbench.tui.case.values import object_text, read_object
 from workbench.tui.kit.dialogs import ask
 from workbench.tui.kit.editor import edit_text
 

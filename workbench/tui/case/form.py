@@ -10,6 +10,7 @@ from textual.dom import DOMNode
 
 from workbench.authoring.draft import Keys
 from workbench.errors import Problem, WorkbenchError
+from workbench.evidence.files import text_in
 from workbench.spec.base import Spec
 from workbench.spec.explain import kind_of, spell
 from workbench.spec.lines import KeyPath
@@ -19,7 +20,7 @@ from workbench.tui.case.lines import Line, offer
 from workbench.tui.case.shapes import ABSENT, JSON, Field, Shape, as_kind, field_at, fields_of, part, with_part, without
 from workbench.tui.case.sheet import Sheet
 from workbench.tui.case.subject import FileSubject, Subject
-from workbench.tui.case.values import text_in, typed_text, typed_value
+from workbench.tui.case.values import typed_text, typed_value
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.checking import Checker
 from workbench.tui.kit.dialogs import choose

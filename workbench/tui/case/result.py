@@ -10,7 +10,7 @@ from workbench.authoring.draft import Draft
 from workbench.authoring.saving import Saved, require_free_id
 from workbench.errors import WorkbenchError
 from workbench.evidence.evidence import Call
-from workbench.evidence.files import Files, kind_of_change, with_changes
+from workbench.evidence.files import Files, kind_of_change, text_in, with_changes
 from workbench.evidence.samples import call_keys
 from workbench.spec.base import Json, JsonTable, Spec, Words, workspace_path
 from workbench.spec.project import Project
@@ -21,7 +21,7 @@ from workbench.tui.case.outline import MOST_FILES_LISTED
 from workbench.tui.case.review import Made, review
 from workbench.tui.case.sheet import Sheet
 from workbench.tui.case.subject import Known, Subject
-from workbench.tui.case.values import file_preview, summary, text_in
+from workbench.tui.case.values import file_preview, summary
 from workbench.tui.kit.actions import Action
 from workbench.tui.kit.diff import diff_lines
 from workbench.tui.kit.editor import edit_text

@@ -10,6 +10,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from workbench.errors import WorkbenchError
+from workbench.evidence.files import text_in
 from workbench.grading.values import shown
 from workbench.spec.decimals import LongDecimal, read_decimal
 from workbench.text import counted, one_line
@@ -108,14 +109,6 @@ def highlighted(text: str, filename: str) -> Text:
     coloured.style = ""
     hidden = len(text) - LONGEST_PREVIEW
     return join(coloured, (f"\n… {counted(hidden, 'more character')}", MUTED)) if hidden > 0 else coloured
-
-
-def text_in(body: bytes) -> str | None:
-    """None for a binary file."""
-    try:
-        return None if b"\0" in body else body.decode()
-    except UnicodeDecodeError:
-        return None
 
 
 def file_preview(path: str, body: bytes) -> list[Text]:

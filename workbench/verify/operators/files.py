@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import PurePosixPath
 
+from workbench.evidence.files import text_in
 from workbench.grading.pointers import ABSENT
 from workbench.spec.checks import TestsCheck, TextCheck
 from workbench.spec.globs import matches
@@ -12,7 +13,7 @@ from workbench.verify.mutant import NEW_FILES, OTHER_FILES, Mutant, file_place, 
 from workbench.verify.operators.data_files import DataFile, value_of
 from workbench.verify.operators.scalars import one_character_off, other_case
 from workbench.verify.operators.statements import Statement
-from workbench.verify.operators.subject import Subject, TextFile, as_text
+from workbench.verify.operators.subject import Subject, TextFile
 from workbench.verify.operators.tables import TableFile, rows_of
 from workbench.verify.operators.text_files import MARKUP, MarkupFile, PlainFile, SourceFile, lines_of
 from workbench.verify.result import Edit
@@ -67,13 +68,13 @@ def _written(subject: Subject, path: str, sharing: int) -> Iterator[Mutant]:
     sample = subject.sample
     body = sample.files[path]
     # A file that was moved or copied has to keep its very bytes.
-    text = None if body in sample.initial_files.values() else as_text(body)
+    text = None if body in sample.initial_files.values() else text_in(body)
     yield from _whole_file(subject, path)
     if not (text and text.strip()):
         yield from (Mutant(cause, file_place(path), what, Edit({path: new})) for cause, what, new in _bytes(body))
         return
     effort = FEWEST_PLACES if _is_tested(subject, path) else max(effort_for(len(body)) // sharing, FEWEST_PLACES)
-    before = as_text(sample.initial_files.get(path))
+    before = text_in(sample.initial_files.get(path))
     file = TextFile(path, text, before, subject.rules_of(path), effort, subject.coverage)
     content = _content(file, tested=_is_tested(subject, path))
     checks = [check for check in subject.declared.checks(TextCheck) if check.path == path]
@@ -124,13 +125,13 @@ def _whole_file(subject: Subject, path: str, most: int | None = None) -> Iterato
 
 
 def _differs(subject: Subject, path: str, other: bytes) -> bool:
-    old, new = (value_of(path, as_text(body)) for body in (subject.sample.files[path], other))
+    old, new = (value_of(path, text_in(body)) for body in (subject.sample.files[path], other))
     return old is ABSENT or not subject.rules_of(path).alike(old, new)
 
 
 def _bytes(body: bytes) -> Iterator[tuple[str, str, bytes]]:
     """Text stays text, so that a grader which decodes it is not made to crash."""
-    if (text := as_text(body)) is not None:
+    if (text := text_in(body)) is not None:
         yield from (("changed", "one character changed", other.encode()) for other in one_character_off(text))
         half = text[: len(text) // 2].encode()
     else:
@@ -145,7 +146,7 @@ def _bytes(body: bytes) -> Iterator[tuple[str, str, bytes]]:
 
 def _disturbed(subject: Subject, path: str) -> Iterator[tuple[str, str, bytes | None]]:
     body = subject.sample.files[path]
-    text = as_text(body) if len(body) < 1_000_000 else None
+    text = text_in(body) if len(body) < 1_000_000 else None
     yield "missing", "the file deleted", None
     file = TextFile(path, text or "", None, subject.rules_of(path), FEWEST_PLACES, Coverage())
     content = _content(file, tested=False)

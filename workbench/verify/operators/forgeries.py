@@ -7,10 +7,11 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from workbench.evidence.files import text_in
 from workbench.grading.pointers import join
 from workbench.verify.mutant import OTHER_FILES, STATE, Mutant, quoted
 from workbench.verify.operators.scalars import next_character, scalar_changes, spliced
-from workbench.verify.operators.subject import Subject, as_text
+from workbench.verify.operators.subject import Subject
 from workbench.verify.operators.trees import Tree, with_leaves
 from workbench.verify.result import Edit
 from workbench.verify.spread import ends_and_middle
@@ -35,7 +36,7 @@ def forged_files(subject: Subject) -> Iterator[Mutant]:
 
 
 def _small_text(body: bytes) -> str | None:
-    return as_text(body) if len(body) <= MOST_FORGED_BYTES else None
+    return text_in(body) if len(body) <= MOST_FORGED_BYTES else None
 
 
 def _forgeries(text: str, results: dict[str, str]) -> Iterator[tuple[str, str, dict[str, str]]]:

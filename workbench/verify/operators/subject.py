@@ -61,11 +61,3 @@ class TextFile:
         text = f"\ufeff{text}" if self.text.startswith("\ufeff") and "\ufeff" not in text else text
         place, edit = file_place(self.path), Edit(files={self.path: text.encode(errors="backslashreplace")})
         return Mutant(cause, (*place, *inside), what, edit, tuple((*place, *each) for each in involves), restyled)
-
-
-def as_text(body: bytes | None) -> str | None:
-    """None for a file that is missing or binary."""
-    try:
-        return None if body is None or b"\0" in body else body.decode()
-    except UnicodeDecodeError:
-        return None
