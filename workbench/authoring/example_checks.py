@@ -14,7 +14,7 @@ from workbench.evidence.evidence import Call, Evidence
 from workbench.evidence.samples import call_keys
 from workbench.grading.formats import Unparsable, data_format, parse_data, parse_table, text_of
 from workbench.grading.pointers import BadPointer, Tokens, apply, join, token_of
-from workbench.grading.values import listed, same, shown, with_text_keys
+from workbench.grading.values import changes_in_words, listed, same, shown, with_text_keys
 from workbench.spec.checks import DataCheck
 from workbench.spec.document import Document
 from workbench.spec.writing import dumps
@@ -210,11 +210,4 @@ def _keeps_most(before: list[Any], after: list[Any]) -> bool:
 def _value_meaning(subject: str, keys: Keys) -> str:
     if "equals" in keys:
         return f"{subject} holds exactly {shown(keys['equals'])}, however it is laid out."
-    parts = [
-        f"{pointer[:-2] or 'the list'} gains {shown(value)}"
-        if pointer.endswith("/-")
-        else f"{pointer} is {shown(value)}"
-        for pointer, value in keys.get("changes", {}).items()
-    ]
-    parts += [f"{pointer} is gone" for pointer in keys.get("removes", ())]
-    return f"In {subject}, {listed(parts, ', ')}, and all else stays." if parts else f"Nothing in {subject} changes."
+    return changes_in_words(subject, keys.get("changes", {}), keys.get("removes", ())) + "."

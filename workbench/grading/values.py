@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
@@ -189,3 +189,13 @@ def _unmatched(items: list[Any], keys: list[Hashable], other_keys: list[Hashable
         if partners[key] < 0:
             left.append(item)
     return left
+
+
+def changes_in_words(subject: str, changes: Mapping[str, Any], removes: Iterable[str]) -> str:
+    """What a check's `changes` and `removes` ask for, as a sentence with no full stop."""
+    parts = [
+        f"{at[:-2] or 'the list'} gains {shown(new)}" if at.endswith("/-") else f"{at} is {shown(new)}"
+        for at, new in changes.items()
+    ]
+    parts += [f"{pointer} is gone" for pointer in removes]
+    return f"In {subject}, {listed(parts, ', ')}, and all else stays" if parts else f"Nothing in {subject} changes"

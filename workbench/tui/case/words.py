@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from workbench.grading.values import listed, shown
+from workbench.grading.values import changes_in_words, listed, shown
 from workbench.spec import checks as kinds
 from workbench.spec.agents import Agent, CommandAgent, ModelAgent, PythonAgent
 from workbench.spec.case import Tool
@@ -55,16 +55,7 @@ def _value_words(check: kinds.ValueCheck) -> str:
     aside = f", {listed(check.ignore, ', ')} aside" if check.ignore else ""
     if check.has("equals"):
         return f"All of {subject} is {shown(check.equals)}{aside}"
-    parts = [
-        f"{at[:-2]} gains {shown(new)}" if at.endswith("/-") else f"{at} is {shown(new)}"
-        for at, new in check.changes.items()
-    ]
-    parts += [f"{pointer} is gone" for pointer in check.removes]
-    return (
-        f"In {subject}, {listed(parts, ', ')}, and all else stays{aside}"
-        if parts
-        else f"Nothing in {subject} changes{aside}"
-    )
+    return changes_in_words(subject, check.changes, check.removes) + aside
 
 
 def _text_words(check: kinds.TextCheck) -> Iterator[Any]:
