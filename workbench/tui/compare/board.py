@@ -11,7 +11,7 @@ from workbench.analysis.care import Care
 from workbench.tui.compare.changes import Cases, Slices, Variables
 from workbench.tui.compare.figures import Figures
 from workbench.tui.compare.headline import ROOMY_WIDTH, Headline, short_name
-from workbench.tui.compare.release import Evidence, Reasons, Upkeep
+from workbench.tui.compare.release import EvidenceMatrix, Reasons, Upkeep
 from workbench.tui.compare.sheet import Blank, Lead, Sheet
 from workbench.tui.compare.standing import Standing
 from workbench.tui.kit.bars import Bar, Item
@@ -156,7 +156,7 @@ class Board(Tab):
         if section in ("gate", "evidence"):
             if report is None:
                 return Blank(title, standing.fault or "Verifying the graders…")
-            return Reasons(report) if section == "gate" else Evidence(report, roomy)
+            return Reasons(report) if section == "gate" else EvidenceMatrix(report, roomy)
         if comparison is None:
             return Blank(title, "This needs a baseline. Press b to choose one.")
         if section == "variables":

@@ -109,7 +109,7 @@ class Reasons(Sheet[_Line]):
         return None if reason.verdict == "accepted" else Lead("session", reason.case)
 
 
-class Evidence(Sheet[Criterion]):
+class EvidenceMatrix(Sheet[Criterion]):
     title, empty = "Evidence matrix", "No check of today's oracles bears on this session."
 
     def __init__(self, report: GateReport, roomy: bool) -> None:
