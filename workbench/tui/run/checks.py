@@ -65,7 +65,10 @@ def cause_text(row: TrialRow) -> Shown:
     """For a list: a failure's category or, where none fits, what failed."""
     if not row.graded or (diagnosis := diagnose(row)) is None:
         return ""
-    return diagnosis.category if diagnosis.fits else safe(brief(diagnosis.evidence), MUTED)
+    if diagnosis.fits:
+        return diagnosis.category
+    # An original score is a label of its own.
+    return "" if all(check.kind == "imported" for check in row.grade.checks) else safe(brief(diagnosis.evidence), MUTED)
 
 
 def call_lines(tool: str, args: object) -> Iterator[Text]:
