@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
-class Diagnosis(NamedTuple):
+class Probe(NamedTuple):
     name: str
     ok: bool
     detail: str
@@ -48,7 +48,7 @@ def command(place: Place, as_json: bool) -> None:
         say("\nThere is no project in this folder. Start one with `workbench init`.")
 
 
-def _machine() -> Iterator[Diagnosis]:
+def _machine() -> Iterator[Probe]:
     from workbench.authoring.own_editor import editor_command
     from workbench.running.cluster.stage import cluster_problem
     from workbench.sandbox.availability import TURN_OFF, sandbox_problem
@@ -59,27 +59,27 @@ def _machine() -> Iterator[Diagnosis]:
     yield _either("clock", clock_problem(), "libfaketime can hold `frozen_time` in child processes.")
     compiler = next(filter(None, map(shutil.which, COMPILERS)), None)
     missing = "None was found. Only the clock needs one, once: sudo apt-get install gcc libc6-dev."
-    yield Diagnosis("compiler", bool(compiler), compiler or missing)
+    yield Probe("compiler", bool(compiler), compiler or missing)
     yield _either("cluster", cluster_problem(), "dask.distributed is installed, for `run --scheduler`.")
     yield _tried("editor", lambda: editor_command(Path())[0])
 
 
-def _keys(project: "Project | None") -> Diagnosis:
+def _keys(project: "Project | None") -> Probe:
     named = [getattr(agent, "api_key_env", None) for agent in project.settings.agents.values()] if project else []
     if found := [name for name in dict.fromkeys((*KEYS, *named)) if name and os.environ.get(name, "").strip()]:
-        return Diagnosis("keys", True, f"Set: {', '.join(found)}.")
-    return Diagnosis("keys", False, f"None is set. A hosted model needs {KEYS[0]} or {KEYS[1]}. A script needs none.")
+        return Probe("keys", True, f"Set: {', '.join(found)}.")
+    return Probe("keys", False, f"None is set. A hosted model needs {KEYS[0]} or {KEYS[1]}. A script needs none.")
 
 
-def _project(project: "Project") -> Iterator[Diagnosis]:
+def _project(project: "Project") -> Iterator[Probe]:
     from workbench.running.planning import choose_cases, prepare
     from workbench.running.run import RunOptions
 
     if project.problems:
-        yield Diagnosis("project", False, str(InvalidFiles(project.problems)))
+        yield Probe("project", False, str(InvalidFiles(project.problems)))
         return
     off = "" if project.sandbox else " The sandbox is off."
-    yield Diagnosis("project", True, f"{counted(len(project.select()), 'case')}, and every file loads.{off}")
+    yield Probe("project", True, f"{counted(len(project.select()), 'case')}, and every file loads.{off}")
     judges = {getattr(check, "agent", None) for case in project.select() for check in case.oracle.spec.checks}
 
     def ready(name: str) -> str:
@@ -94,12 +94,12 @@ def _project(project: "Project") -> Iterator[Diagnosis]:
         yield _tried(f"agent {name}", partial(ready, name))
 
 
-def _either(name: str, problem: str | None, otherwise: str) -> Diagnosis:
-    return Diagnosis(name, not problem, problem or otherwise)
+def _either(name: str, problem: str | None, otherwise: str) -> Probe:
+    return Probe(name, not problem, problem or otherwise)
 
 
-def _tried(name: str, attempt: Callable[[], str]) -> Diagnosis:
+def _tried(name: str, attempt: Callable[[], str]) -> Probe:
     try:
-        return Diagnosis(name, True, attempt())
+        return Probe(name, True, attempt())
     except WorkbenchError as error:
-        return Diagnosis(name, False, str(error))
+        return Probe(name, False, str(error))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from workbench.analysis.verdicts import GateReport
 from workbench.exchange.exporters import sections
-from workbench.exchange.exporters.sections import Advice, Table, marked, share
+from workbench.exchange.exporters.sections import NextStep, Table, marked, share
 from workbench.exchange.report import Report
 from workbench.text import one_line
 
@@ -66,7 +66,7 @@ def _warnings(warnings: list[str]) -> Iterator[str]:
 
 
 def _cell(text: str) -> str:
-    if not isinstance(text, Advice):
+    if not isinstance(text, NextStep):
         return plain(text)
     parts = (
         f"`{part}`" if index % 2 and _COMMAND.fullmatch(part) else plain(part) for index, part in enumerate(text.parts)

@@ -23,7 +23,7 @@ class Table:
     rows: Sequence[Sequence[str]]
 
 
-class Advice(str):
+class NextStep(str):
     """The gate's own words, with commands between backticks."""
 
     @property
@@ -66,7 +66,7 @@ def gate_reasons(gate: GateReport) -> Table:
     for group in grouped([*gate.reasons, *gate.notes]):
         first, places = group[0], [reason.place for reason in group if reason.place]
         why = first.message if len(group) == 1 else f"{first.title}: {some_of(places or [r.detail for r in group])}"
-        rows.append(["note" if first.verdict == "accepted" else marked(first.verdict), why, Advice(first.next)])
+        rows.append(["note" if first.verdict == "accepted" else marked(first.verdict), why, NextStep(first.next)])
     return Table("The gate's reasons", ["verdict", "why", "next"], rows)
 
 

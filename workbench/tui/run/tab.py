@@ -14,8 +14,8 @@ from workbench.tui.kit.pane import focus_inside
 from workbench.tui.kit.rows import RowList
 from workbench.tui.kit.text import ACCENT, MUTED, WARN, Shown, join, safe
 from workbench.tui.run.debugging import Debugging
-from workbench.tui.run.finding import Finding
 from workbench.tui.run.keeping import Keeping
+from workbench.tui.run.searching import Searching
 from workbench.tui.run.sessions import choose_session
 from workbench.tui.run.view import SessionView
 
@@ -30,7 +30,7 @@ _PAUSED = (
 )
 
 
-class RunTab(Debugging, Keeping, Finding):
+class RunTab(Debugging, Keeping, Searching):
     ACTIONS = (
         Action("n", "step", "Paused: make the call, and pause before the next.", "step", "cannot_step", "is_stepping"),
         *(Action(*row, when="is_debugging") for row in _PAUSED),

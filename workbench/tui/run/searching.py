@@ -1,4 +1,4 @@
-"""Finding the trial and the step that matter: filters, search, the summary, rewinding and the likely cause."""
+"""Searching for the trial and the step that matter: filters, search, the summary, rewinding and the likely cause."""
 
 import json
 import threading
@@ -44,7 +44,7 @@ def matching_slots(folder: Path, wanted: Filter, stop: threading.Event) -> list[
     return slots
 
 
-class Finding(Watching):
+class Searching(Watching):
     def __init__(self) -> None:
         super().__init__()
         self._filter = Filter()
