@@ -41,7 +41,7 @@ def test_an_oracle_that_changes_past_a_floats_precision_has_changed(folder):
     fingerprints = set()
     for last in "12":
         folder.write(
-            "oracles/c.toml", f'[[checks]]\nkind = "state"\nequals = {{ n = [0.1000000000000000000{last}] }}\n'
+            "oracles/c.toml", f'[[checks]]\nkind = "state"\nequals = {{ n = [0.10000000000000000{last}] }}\n'
         )
         fingerprints.add(folder.load().case("c").oracle.fingerprint)
     assert len(fingerprints) == 2

@@ -24,8 +24,8 @@ class PlannedCase(_Stored):
     tools: str = ""
     oracle: str = ""
     """The oracle's fingerprint when the session began. After a regrade, each grade's own is the one that counts."""
-    budget: dict[str, float] = {}
-    slices: list[str] = []
+    budget: dict[str, float] = Field(default_factory=dict)
+    slices: list[str] = Field(default_factory=list)
 
 
 class Manifest(_Stored):
