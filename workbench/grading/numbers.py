@@ -21,19 +21,20 @@ _DATE = rf"""
     | \d{{4}}年\d\d?月(?:\d\d?[日号])? | \d\d?月\d\d?[日号]
     | {_MONTH}\ (?:{_DAY}(?:,\ \d{{4}})?|\d{{4}}) | {_DAY}\ {_MONTH}(?:\ \d{{4}})?
 """
+# Repeated groups are atomic, not possessive: before Python 3.11.5, a possessive group can match too much.
 _TOKEN = re.compile(
     rf"""(?:{_DATE})(?!\d)
     | (?:USD|EUR|GBP|CNY|RMB|JPY|CHF|Rs\.?|minus\ |negative\ )(?=\d)
-    | [{_LETTER}](?:[{_LETTER}\d]|[_^-](?=[{_LETTER}\d])|(?<=\d)\.(?=\d))*+
-    | (?P<digits>(?:(?<![\w.)])\.)?\d++(?:[.,'_/\u202f]\d++)*+)
+    | [{_LETTER}](?>(?:[{_LETTER}\d]|[_^-](?=[{_LETTER}\d])|(?<=\d)\.(?=\d))*)
+    | (?P<digits>(?:(?<![\w.)])\.)?\d++(?>(?:[.,'_/\u202f]\d++)*))
       (?:[eE](?P<power>[+-]?\d{{1,4}})(?!\d) | \ ?[×x*]\ ?10(?:\^|\*\*)(?P<tens>[+-]?\d{{1,4}})(?!\d))?
-      (?P<glued>[{_LETTER}](?:[{_LETTER}\d]|[_-](?=[{_LETTER}\d]))*+|[_-][{_LETTER}][{_LETTER}\d]*+)?""",
+      (?P<glued>[{_LETTER}](?>(?:[{_LETTER}\d]|[_-](?=[{_LETTER}\d]))*)|[_-][{_LETTER}][{_LETTER}\d]*+)?""",
     re.VERBOSE,
 )
 _DECIMAL = re.compile(r"\d*+(?:\.\d++)?")
-_GROUPED = re.compile(r"(?!0)(?:\d{1,3}([,'_\u202f])\d{3}(?:\1\d{3})*+|\d\d?(?:,\d\d)++,\d{3})(?:\.\d++)?")
-_CONTINENTAL = re.compile(r"\d{1,3}(?:[.\u202f]\d{3})++,\d++")
-_VERSION = re.compile(r"\d++(?:\.\d++){2,}+")
+_GROUPED = re.compile(r"(?!0)(?:\d{1,3}([,'_\u202f])\d{3}(?>(?:\1\d{3})*)|\d\d?(?>(?:,\d\d)+),\d{3})(?:\.\d++)?")
+_CONTINENTAL = re.compile(r"\d{1,3}(?>(?:[.\u202f]\d{3})+),\d++")
+_VERSION = re.compile(r"\d++(?>(?:\.\d++){2,})")
 _SIGN = re.compile(r"(?:(?<![\d%-])-[$€£¥￥]?|(?i:\bminus |\bnegative )|负|負|零下)\Z")
 _SCALES = {"k": 3, "K": 3, "M": 6, "bn": 9, "hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _SCALES |= {"万亿": 12, "千万": 7, "百万": 6, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}

@@ -17,7 +17,7 @@ _WORDS |= {"null_type", "math", "cel", "strings"}
 _TEXT = re.compile(
     r"""(?:\b[bB]?[rR](\"{3}|'{3}|["']).*?\1|(?:\b[bB])?(\"{3}|'{3}|["'])(?:\\.|.)*?\2)|//[^\n]*""", re.DOTALL
 )
-_NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*+(?:\s*\.\s*[A-Za-z_]\w*+)*+)(\s*\()?")
+_NAME = re.compile(r"(?<![\w.])([A-Za-z_]\w*+(?>(?:\s*\.\s*[A-Za-z_]\w*+)*))(\s*\()?")
 _BOUND = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter|bind)\s*\(\s*(\w+)\s*,")
 _EMPTY_PHRASE = re.compile(r"""\.(contains|startsWith|endsWith|matches)\((?:""|'')\)""")
 _MIXED = re.compile(r"applied to '\((?:u?int|double), (?:u?int|double)\)")
