@@ -40,8 +40,6 @@ def test_an_oracle_that_changes_past_a_floats_precision_has_changed(folder):
     folder.case("c")
     fingerprints = set()
     for last in "12":
-        folder.write(
-            "oracles/c.toml", f'[[checks]]\nkind = "state"\nequals = {{ n = [0.10000000000000000{last}] }}\n'
-        )
+        folder.write("oracles/c.toml", f'[[checks]]\nkind = "state"\nequals = {{ n = [0.10000000000000000{last}] }}\n')
         fingerprints.add(folder.load().case("c").oracle.fingerprint)
     assert len(fingerprints) == 2
