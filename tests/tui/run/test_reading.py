@@ -119,8 +119,10 @@ async def test_awkward_text_shows_as_what_it_is(folder, size):
     (await asyncio.to_thread(run_session, folder, "odd")).close()
     async with open_app(folder.root, size=size) as pilot:
         await see(pilot, "+ [b].txt", "Answer: [/red]\\x1b]0;x\\x07\\u202e中文")
-        for keys in (["left"], ["left"], ["left"], ["z"], ["k", "k"], ["escape"], ["m"], ["escape"]):
-            await press(pilot, *keys)
+        for key in ("left", "left", "left", "z", "k", "k", "escape", "m", "escape"):
+            await press(pilot, key)
+            if title := {"z": "Trace ·", "m": "Summary ·"}.get(key):
+                await see(pilot, title)
             assert not {"\x1b", "\x07", "\u202e"} & set(screen_text(pilot.app))
         pilot.app.tab.moment.workspace.files.focus()
         await press(pilot, "g", "j")
