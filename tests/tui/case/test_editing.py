@@ -155,6 +155,7 @@ async def test_a_file_that_does_not_load_is_mended_at_its_line(folder, case_file
         await press(pilot, "t")
         await see(pilot, "ctrl+s save", "✗ cases/theme.toml:3")
         await press(pilot, "delete", "ctrl+s")
+        await until(pilot, lambda: not pilot.app.project.problems)
         await see_no(pilot, "does not load")
     assert case_file.read_text() == CASE
 

@@ -80,19 +80,25 @@ async def test_findings_are_reached_from_the_case_list_and_every_figure_fits(len
         await see(pilot, f"blind: {first}")
 
 
-async def test_settling_loads_once_leaves_other_cases_alone_and_is_undone_in_the_case_tab(lenient):
+async def test_the_apps_own_write_loads_once_and_leaves_other_cases_alone(lenient):
     lenient.theme("with-its-own")
     async with open_app(lenient.root, (140, 40)) as pilot:
         await go_to_finding(pilot, "/port")
         other, loads, tab = pilot.app.project.case("with-its-own"), [], pilot.app.tab
         changed = tab.project_changed
         tab.project_changed = lambda paths: (loads.append({path.name for path in paths}), changed(paths))
-        await press(pilot, "w")
-        await see(pilot, "theme · ✗ broken")
+        await pilot.app.reload([lenient.write("oracles/theme.toml", oracle_text(lenient) + "# more\n")])
         lenient.write("cases/zed.toml", 'prompt = "x"\noracle = "theme"\n')
         await see(pilot, "zed")
         assert [names for names in loads if "theme.toml" in names] == [{"theme.toml"}]
         assert pilot.app.project.case("with-its-own") is other
+
+
+async def test_settling_is_undone_in_the_case_tab(lenient):
+    async with open_app(lenient.root, (140, 40)) as pilot:
+        await go_to_finding(pilot, "/port")
+        await press(pilot, "w")
+        await see(pilot, "theme · ✗ broken", "u undo")
         await press(pilot, "1", "u")
         await see(pilot, "Undone: kept a wrong sample")
         assert oracle_text(lenient) == dict(FIRST_FILES)["oracles/theme.toml"]

@@ -55,6 +55,7 @@ async def test_the_next_run_is_of_the_case_whose_session_was_opened(ran):
     async with open_app(ran.root) as pilot:
         await see(pilot, "next: another")
         await press(pilot, "o")
+        await see(pilot, "Open a session")
         await type_text(pilot, "demo\n")
         await see(pilot, "Steps · theme #1", "next: theme")
 
